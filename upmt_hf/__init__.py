@@ -1,0 +1,1 @@
+"""UP-Transformer: rewrite a melody so that it echoes a favorite song."""

@@ -1,0 +1,21 @@
+"""The errors that a user can cause. Each message is one line that names the cause."""
+
+
+class UPMTError(ValueError):
+    """Base class of every error that the package raises on purpose."""
+
+
+class SongError(UPMTError):
+    """A song cannot be read, or holds no tune."""
+
+
+class OptionError(UPMTError):
+    """An option is out of range or contradicts another."""
+
+
+class ProfileError(UPMTError):
+    """A profile cannot be loaded, saved or pushed."""
+
+
+class ModelError(UPMTError):
+    """A base model cannot be loaded."""

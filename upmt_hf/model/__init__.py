@@ -1,0 +1,1 @@
+"""The Transformer-XL and its tokens."""

@@ -1,0 +1,1 @@
+"""Reading, analysing and editing MIDI. Nothing here imports torch."""

@@ -1,0 +1,76 @@
+"""From a Song to its Lead."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from upmt_hf.music.beats import Grid, find_grid, snap
+from upmt_hf.music.chords import beat_chords
+from upmt_hf.music.chroma import chroma
+from upmt_hf.music.key import find_keys
+from upmt_hf.music.lead import STEPS, Lead
+from upmt_hf.music.melody import Melody, find_melody
+from upmt_hf.music.song import Song, SongSource, read_song
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A song and what was heard in it.
+
+    Attributes:
+        song: The file and its notes.
+        grid: Its beat and bars.
+        melody: Which notes are the melody; `lead` has one entry for each.
+        backing: Indices into `song.notes` of the pitched notes that accompany it.
+        lead: The melody on the grid.
+        key_certain: False when another key fits nearly as well.
+    """
+
+    song: Song
+    grid: Grid
+    melody: Melody
+    backing: np.ndarray
+    lead: Lead
+    key_certain: bool
+
+    def timed(self, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The starts and ends, in quarter notes, and the pitches of some of the song's notes."""
+        return _timed(self.song, self.grid, notes)
+
+
+def analyse(
+    source: SongSource, *, track: int | None = None, key: int | None = None, metre: tuple[int, int] | None = None
+) -> Analysis:
+    """Find a song's beat, melody, key and chords. `track`, `key` and `metre` replace the guesses."""
+    song = read_song(source)
+    grid = find_grid(song, metre)
+    melody = find_melody(song, grid, track)
+    backing = np.setdiff1d(np.flatnonzero(song.pitched), melody.notes)
+    starts, ends, pitches = _timed(song, grid, melody.notes)
+    onsets = snap(starts)
+    durations = np.maximum(np.rint((ends - starts) * STEPS).astype(int), 1)
+    durations[:-1] = np.minimum(durations[:-1], np.diff(onsets))
+
+    # A syncopated note belongs to the chord that it is held into.
+    beats = (onsets + np.minimum(durations // 2, STEPS // 2)) // STEPS
+    chords = beat_chords(*_timed(song, grid, backing), beats=beats[-1] + 1)[beats]
+    edges = np.append(grid.bars.starts, grid.bars.starts[-1] + 4 * STEPS) / STEPS
+    keys, key_certain = find_keys(chroma(*_timed(song, grid, np.flatnonzero(song.pitched)), edges))
+    keys = keys[grid.bars.index(onsets)] if key is None else np.full(len(onsets), key)
+
+    velocities = song.notes["velocity"][melody.notes]
+    lead = Lead(onsets, durations, pitches, velocities, _tempos(song, grid, onsets), chords, keys, grid.bars)
+    return Analysis(song, grid, melody, backing, lead, key_certain or key is not None)
+
+
+def _timed(song: Song, grid: Grid, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    chosen = song.notes[notes]
+    return grid.quarters(chosen["start"]), grid.quarters(chosen["end"]), chosen["pitch"]
+
+
+def _tempos(song: Song, grid: Grid, onsets: np.ndarray) -> np.ndarray:
+    """The tempo at each onset, averaged over its eight-bar stretch so that rubato is no tempo change."""
+    stretch = onsets // (32 * STEPS) * 32
+    first, last = np.maximum(stretch, onsets[0] // STEPS), np.minimum(stretch + 32, onsets[-1] // STEPS + 1)
+    seconds = song.seconds(grid.ticks(last)) - song.seconds(grid.ticks(first))
+    return np.clip(np.rint(60 * (last - first) / np.maximum(seconds, 1e-3)), 1, 999).astype(int)

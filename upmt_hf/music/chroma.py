@@ -1,0 +1,26 @@
+"""How much of each pitch class sounds when, and the steadiest labels that explain it."""
+
+import numpy as np
+
+
+def chroma(starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Sounding time of each pitch class between neighbouring edges: (len(edges) - 1, 12)."""
+    elapsed = np.zeros((len(edges), 12))
+    for pitch_class in range(12):
+        chosen = pitches % 12 == pitch_class
+        for times, sign in ((np.sort(starts[chosen]), 1), (np.sort(ends[chosen]), -1)):
+            passed = np.searchsorted(times, edges)
+            elapsed[:, pitch_class] += sign * (passed * edges - np.append(0, np.cumsum(times))[passed])
+    return np.maximum(np.diff(elapsed, axis=0), 0).round(6)
+
+
+def steadiest_path(scores: np.ndarray, change_cost: float) -> np.ndarray:
+    """The best label for each row of (frames, labels) scores when every change has a price (Viterbi)."""
+    totals = scores.astype(float)
+    for frame in range(1, len(totals)):
+        totals[frame] += np.maximum(totals[frame - 1], totals[frame - 1].max() - change_cost)
+    path, best = totals.argmax(axis=1), totals.max(axis=1)
+    for frame in range(len(totals) - 2, -1, -1):
+        if totals[frame, path[frame + 1]] >= best[frame] - change_cost:
+            path[frame] = path[frame + 1]
+    return path

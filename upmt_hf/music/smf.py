@@ -1,0 +1,147 @@
+"""A lenient scanner for Standard MIDI Files that remembers where each event's bytes lie."""
+
+import struct
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from upmt_hf.errors import SongError
+
+MAX_BYTES = 16 * 2**20
+MAX_EVENTS = 400_000
+
+NOTE_OFF, NOTE_ON, AFTERTOUCH, CONTROL, PROGRAM, BEND = 0x80, 0x90, 0xA0, 0xB0, 0xC0, 0xE0
+SYSEX, ESCAPE, META = 0xF0, 0xF7, 0xFF
+TEXT, NAME, INSTRUMENT, LYRIC, PORT, END, TEMPO, METRE, KEY = 0x01, 0x03, 0x04, 0x05, 0x21, 0x2F, 0x51, 0x58, 0x59
+
+_DATA_SIZE = [0] * 0x80 + [2] * 0x40 + [1] * 0x20 + [2] * 0x10 + [0, 1, 2, 1] + [0] * 12
+_OTHER_FORMATS = {
+    "an audio file": (b"RIFF", b"ID3", b"\xff\xfb", b"\xff\xf3", b"\xff\xf2", b"OggS", b"fLaC", b"FORM"),
+    "a MusicXML or other score file": (b"<?xml", b"\xef\xbb\xbf<?xml", b"<score", b"PK\x03\x04"),
+}
+
+
+class Event(NamedTuple):
+    """One event of a track.
+
+    Attributes:
+        tick: Absolute time.
+        status: The status byte, also where the file leaves it out.
+        data: The data bytes, without a length field. A meta event's start with its type.
+        end: File offset just past the event, so its data lies right before.
+    """
+
+    tick: int
+    status: int
+    data: bytes
+    end: int
+
+
+@dataclass(frozen=True)
+class Track:
+    """A track chunk, whose body is `raw[start:end]`."""
+
+    start: int
+    end: int
+    events: list[Event]
+
+
+@dataclass(frozen=True)
+class MidiFile:
+    """A file's bytes and the events in them. A negative `division` is SMPTE time."""
+
+    raw: bytes
+    format: int
+    division: int
+    tracks: list[Track]
+
+
+def scan(raw: bytes) -> MidiFile:
+    """Find every event, past RMID wrappers, unknown chunks and trailing bytes.
+
+    Raises:
+        SongError: The bytes are not MIDI, are cut off, or exceed a limit.
+    """
+    at = _header_offset(raw)
+    size, file_format, announced, division = struct.unpack_from(">IHHh", raw, at + 4)
+    if division == 0 or (division < 0 and division & 0xFF == 0):
+        raise SongError("the MIDI header is damaged: it gives no time resolution")
+    at += 8 + size
+    tracks: list[Track] = []
+    allowance = MAX_EVENTS
+    while at + 8 <= len(raw) and allowance >= 0:
+        name, size = struct.unpack_from(">4sI", raw, at)
+        start, at = at + 8, at + 8 + size
+        if name == b"MTrk":
+            events = _scan_track(raw, start, min(at, len(raw)), allowance)
+            tracks.append(Track(start, min(at, len(raw)), events))
+            allowance -= len(events) + 1
+            # Some programs miscount a track, or drop the tail of its end-of-track; neither loses music.
+            if allowance >= 0 and at > len(raw) + 4 and not (events and _ends_track(events[-1])):
+                raise SongError("the MIDI file is cut off in the middle of a track")
+        elif not name.isalnum():
+            break  # padding, not a chunk
+        else:
+            allowance -= 1
+    if allowance < 0:
+        raise SongError(f"the file has more than the limit of {MAX_EVENTS:,} MIDI events")
+    if announced and not tracks:
+        raise SongError("the MIDI file is cut off: it has a header but no tracks")
+    return MidiFile(raw, file_format, division, tracks)
+
+
+def _header_offset(raw: bytes) -> int:
+    if not raw:
+        raise SongError("the file is empty")
+    at = raw.find(b"MThd", 0, 4096) if raw[8:12] == b"RMID" else 0
+    if raw[at : at + 4] != b"MThd":
+        for kind, signatures in _OTHER_FORMATS.items():
+            if raw.startswith(signatures):
+                raise SongError(f"this is {kind}, but MIDI is needed: export or convert it to .mid")
+        raise SongError("this is not a MIDI file, and MIDI is needed")
+    if len(raw) > MAX_BYTES:
+        raise SongError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
+    if len(raw) < at + 14:
+        raise SongError("the MIDI file is cut off in its header")
+    return at
+
+
+def _scan_track(raw: bytes, at: int, end: int, most: int) -> list[Event]:
+    """The events up to the end-of-track, or up to the first that is incomplete."""
+    events: list[Event] = []
+    tick = running = 0
+    try:
+        while at < end and len(events) <= most:
+            delta, at = (raw[at], at + 1) if raw[at] < 0x80 else read_quantity(raw, at)
+            tick += delta
+            status, at = (raw[at], at + 1) if raw[at] & 0x80 else (running, at)
+            if status in (META, SYSEX, ESCAPE):
+                kind = raw[at : at + (status == META)]
+                size, at = read_quantity(raw, at + len(kind))
+                data = kind + raw[at : at + size]
+            else:
+                size = _DATA_SIZE[status]
+                data = raw[at : at + size]
+                running = status if status < SYSEX else running
+            at += size
+            if at > end or not status:
+                break
+            events.append(Event(tick, status, data, at))
+            if status == META and data[0] == END:
+                break
+    except IndexError:
+        pass  # the file ends inside an event, which `scan` judges
+    return events
+
+
+def _ends_track(event: Event) -> bool:
+    return event.status == META and event.data[0] == END
+
+
+def read_quantity(raw: bytes, at: int) -> tuple[int, int]:
+    """The variable-length number at an offset, and the offset past it."""
+    value = 0
+    for offset in range(at, at + 5):
+        value = value << 7 | raw[offset] & 0x7F
+        if raw[offset] < 0x80:
+            return value, offset + 1
+    raise SongError("the MIDI file is damaged: a time or length in it never ends")
