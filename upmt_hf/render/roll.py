@@ -1,0 +1,150 @@
+"""Piano rolls of a transfer, with each quoted hook in one colour throughout (the paper's Figure 9)."""
+
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba, to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from upmt_hf.music.analysis import Analysis
+from upmt_hf.music.key import pitch_name
+from upmt_hf.music.lead import STEPS, Bars, Lead
+from upmt_hf.music.motifs import Quote
+
+# Okabe and Ito's palette, which readers with colour blindness can tell apart.
+HOOK_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+PASSAGE_COLOUR, MELODY_COLOUR, BACKING_COLOUR = "#9c8ad0", "#30343c", "#dde0e5"
+_TEXT_COLOUR = "#5c6370"
+
+_ROW_BARS = 36
+_MAX_ROWS = 4  # for each song; a longer song gets denser rows
+_WIDTH, _LEFT, _RIGHT = 13.0, 0.65, 0.15  # inches, as are the heights below
+_ROW, _NUMBERS, _GAP, _LEGEND_LINE = 1.1, 0.32, 0.06, 0.27
+_LEGEND_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class _Roll:
+    """One song, ready to draw. Boxes are rows of (start, end, pitch), with time in bars."""
+
+    title: str
+    melody: np.ndarray
+    backing: np.ndarray
+    marks: list[tuple[range, str]]
+
+    @classmethod
+    def of(cls, title: str, song: Analysis | Lead, marks: list[tuple[range, str]]) -> Self:
+        lead = song if isinstance(song, Lead) else song.lead
+        backing = np.empty((0, 3))
+        if not isinstance(song, Lead):
+            starts, ends, pitches = song.timed(song.backing)
+            backing = _boxes(lead.bars, starts * STEPS, ends * STEPS, pitches)
+        ends = lead.onsets + np.maximum(lead.durations, np.minimum(lead.gaps, STEPS // 2))  # staccato would vanish
+        return cls(title, _boxes(lead.bars, lead.onsets, ends, lead.pitches), backing, marks)
+
+
+def plot_transfer(source: Analysis, output: Analysis, favorites: list[Lead], quotes: Sequence[Quote]) -> Figure:
+    """Draw each favorite, then the song before and after, wrapped into rows like a score."""
+    hooks = sorted({(quote.hook, quote.favorite) for quote in quotes if quote.hook is not None})
+    palette = {hook: HOOK_COLOURS[i % len(HOOK_COLOURS)] for i, hook in enumerate(hooks)}
+    # Hooks come last, and the best last of all, so that they paint over passages that share their notes.
+    ordered = sorted(quotes, key=lambda quote: -math.inf if quote.hook is None else -quote.hook)
+    coloured = [(q, PASSAGE_COLOUR if q.hook is None else palette[q.hook, q.favorite]) for q in ordered]
+    names = ["Favorite"] if len(favorites) == 1 else [f"Favorite {i + 1}" for i in range(len(favorites))]
+
+    groups = [
+        [_Roll.of(name, lead, [(quote.source_notes, colour) for quote, colour in coloured if quote.favorite == i])]
+        for i, (name, lead) in enumerate(zip(names, favorites, strict=True))
+    ]
+    groups.append([_Roll.of("Before", source, []), _Roll.of("After", output, [(q.notes, c) for q, c in coloured])])
+    legend = {f"{names[favorite]}, hook {rank + 1}": colour for (rank, favorite), colour in palette.items()}
+    if any(quote.hook is None for quote in quotes):
+        legend["Other quoted passages"] = PASSAGE_COLOUR
+    return _page(groups, legend | {"Melody": MELODY_COLOUR, "Accompaniment": BACKING_COLOUR})
+
+
+def png(figure: Figure) -> bytes:
+    """The figure as a PNG file."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", pil_kwargs={"compress_level": 3})
+    return buffer.getvalue()
+
+
+def _boxes(bars: Bars, starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray) -> np.ndarray:
+    count, unit = bars.metres[-1]
+    lines = np.append(bars.starts, bars.starts[-1] + 4 * STEPS * count / unit)
+    return np.column_stack([*np.interp([starts, ends], lines, np.arange(len(lines)) + bars.first), pitches])
+
+
+def _rows(rolls: list[_Roll]) -> list[range]:
+    """The bars of each row: the stretch that has melody, cut evenly at a multiple of four bars."""
+    melody = np.concatenate([roll.melody for roll in rolls])
+    first, stop = int(melody[:, 0].min()), math.ceil(melody[:, 1].max())
+    count = max(stop - first, 1)
+    rows = min(math.ceil(count / _ROW_BARS), _MAX_ROWS)
+    width = count if rows == 1 else 4 * math.ceil(count / rows / 4)
+    return [range(start, start + width) for start in range(first, first + count, width)]
+
+
+def _page(groups: list[list[_Roll]], legend: dict[str, str]) -> Figure:
+    """Stack the rows. The rolls of a group share bars and pitches, one above the other."""
+    systems = [(rolls, bars) for rolls in groups for bars in _rows(rolls)]
+    top = 0.15 + _LEGEND_LINE * math.ceil(len(legend) / _LEGEND_COLUMNS)
+    height = top + sum(len(rolls) * (_ROW + _GAP) + _NUMBERS for rolls, _ in systems)
+    figure = Figure(figsize=(_WIDTH, height), dpi=120, facecolor="white")
+    handles = [Patch(color=colour, label=label) for label, colour in legend.items()]
+    figure.legend(handles=handles, loc="upper center", ncols=_LEGEND_COLUMNS, frameon=False, fontsize=11)
+    for rolls, bars in systems:
+        pitches = np.concatenate([roll.melody[:, 2] for roll in rolls])
+        for roll in rolls:
+            top += _ROW + _GAP
+            axes = figure.add_axes((_LEFT / _WIDTH, 1 - top / height, 1 - (_LEFT + _RIGHT) / _WIDTH, _ROW / height))
+            _frame(axes, roll.title, bars, int(pitches.min()) - 7, int(pitches.max()) + 2, numbered=roll is rolls[-1])
+            _draw(axes, roll, bars)
+        top += _NUMBERS
+    return figure
+
+
+def _frame(axes: Axes, title: str, bars: range, low: int, high: int, *, numbered: bool) -> None:
+    every = 2 ** max(math.ceil(math.log2(len(bars) / 12)), 0)
+    lines = [bar for bar in bars if (bar - 1) % every == 0]
+    octaves = [pitch for pitch in range(low, high) if pitch % 12 == 0]
+    axes.set_xticks(lines if numbered else [], map(str, lines if numbered else []))
+    axes.set_yticks(octaves, map(pitch_name, octaves))
+    axes.vlines(lines, low, high, colors="#e8eaee", linewidths=0.7, zorder=0)
+    axes.set(xlim=(bars.start, bars.stop), ylim=(low, high))
+    axes.text(-0.042, 0.5, title, transform=axes.transAxes, rotation=90, va="center", fontsize=11, weight="bold")
+    axes.tick_params(length=0, labelsize=9, colors=_TEXT_COLOUR)
+    axes.spines[:].set_color("#cfd3da")
+
+
+def _draw(axes: Axes, roll: _Roll, bars: range) -> None:
+    colours = np.tile(to_rgba(MELODY_COLOUR), (len(roll.melody), 1))
+    bands, tints = [], []
+    for notes, colour in roll.marks:
+        colours[notes.start : notes.stop] = to_rgba(colour)
+        if colour != PASSAGE_COLOUR and len(quoted := roll.melody[notes.start : notes.stop]):
+            bands.append((quoted[0, 0], quoted[-1, 1], 64))
+            tints.append(colour)
+    # One band for each place, however often it is quoted.
+    places, first = np.unique(np.reshape(bands, (-1, 3)), axis=0, return_index=True)
+    _fill(axes, places, to_rgba_array(tints, alpha=0.13)[first], bars, thickness=160)
+    _fill(axes, roll.backing, np.tile(to_rgba(BACKING_COLOUR), (len(roll.backing), 1)), bars, thickness=0.7)
+    _fill(axes, roll.melody, colours, bars, thickness=1.25, gap=len(bars) / 1500)
+
+
+def _fill(axes: Axes, boxes: np.ndarray, colours: np.ndarray, bars: range, thickness: float, gap: float = 0) -> None:
+    """Draw the boxes that show in these bars. `gap`, in bars, parts repeated notes."""
+    shown = (boxes[:, 1] > bars.start) & (boxes[:, 0] < bars.stop)
+    start, end, pitch = boxes[shown].T
+    end = np.maximum(end - gap, start + gap)
+    low, high = pitch - thickness / 2, pitch + thickness / 2
+    corners = np.array([[start, low], [end, low], [end, high], [start, high]]).transpose(2, 0, 1)
+    axes.add_collection(PolyCollection(list(corners), facecolors=colours[shown], linewidths=0), autolim=False)
