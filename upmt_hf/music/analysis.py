@@ -7,6 +7,7 @@ import numpy as np
 from upmt_hf.music.beats import Grid, find_grid, snap
 from upmt_hf.music.chords import beat_chords
 from upmt_hf.music.chroma import chroma
+from upmt_hf.music.doubling import Followers, find_followers
 from upmt_hf.music.key import find_keys
 from upmt_hf.music.lead import STEPS, Lead
 from upmt_hf.music.melody import Melody, find_melody
@@ -21,7 +22,8 @@ class Analysis:
         song: The file and its notes.
         grid: Its beat and bars.
         melody: Which notes are the melody; `lead` has one entry for each.
-        backing: Indices into `song.notes` of the pitched notes that accompany it.
+        followers: The notes that double it or run parallel to it.
+        backing: Indices into `song.notes` of the other pitched notes.
         lead: The melody on the grid.
         key_certain: False when another key fits nearly as well.
     """
@@ -29,6 +31,7 @@ class Analysis:
     song: Song
     grid: Grid
     melody: Melody
+    followers: Followers
     backing: np.ndarray
     lead: Lead
     key_certain: bool
@@ -45,7 +48,8 @@ def analyse(
     song = read_song(source)
     grid = find_grid(song, metre)
     melody = find_melody(song, grid, track)
-    backing = np.setdiff1d(np.flatnonzero(song.pitched), melody.notes)
+    followers = find_followers(song, grid, melody.notes)
+    backing = np.setdiff1d(np.flatnonzero(song.pitched), np.append(melody.notes, followers.notes))
     starts, ends, pitches = _timed(song, grid, melody.notes)
     onsets = snap(starts)
     durations = np.maximum(np.rint((ends - starts) * STEPS).astype(int), 1)
@@ -60,7 +64,7 @@ def analyse(
 
     velocities = song.notes["velocity"][melody.notes]
     lead = Lead(onsets, durations, pitches, velocities, _tempos(song, grid, onsets), chords, keys, grid.bars)
-    return Analysis(song, grid, melody, backing, lead, key_certain or key is not None)
+    return Analysis(song, grid, melody, followers, backing, lead, key_certain or key is not None)
 
 
 def _timed(song: Song, grid: Grid, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

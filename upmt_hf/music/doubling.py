@@ -1,0 +1,116 @@
+"""Notes that play the melody along with it, in unison, octaves, thirds or sixths, and how they follow new pitches."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from upmt_hf.music.beats import Grid
+from upmt_hf.music.chords import CHORD_TONES, NO_CHORD
+from upmt_hf.music.key import scale
+from upmt_hf.music.song import Song
+
+if TYPE_CHECKING:
+    from upmt_hf.music.analysis import Analysis
+
+_TOGETHER = 0.12  # quarter notes; just under a thirty-second, since two players each miss the beat
+_THIRDS, _SIXTHS = (3, 4), (8, 9)
+# How many of the melody's pitches in a row another line must take before that is no coincidence.
+_DOUBLING_RUN, _HARMONY_RUN, _PHRASE = 8, 16, 4
+_DEVOTED = 0.8  # the share of a part's notes that shows it is there for nothing else
+
+# The price of each interval class between a harmony note and the melody.
+_INTERVAL_COST = np.array([3, 20, 10, 0, 0, 1.5, 10, 1.5, 0, 0, 10, 20])
+_OFF_KEY_COST, _OFF_CHORD_COST, _RUB_COST, _SEMITONE_COST = 8.0, 1.0, 2.0, 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Followers:
+    """The notes that move when the melody does.
+
+    Attributes:
+        notes: Indices into `Song.notes`.
+        leaders: For each, the position in the melody of the note that it follows.
+    """
+
+    notes: np.ndarray
+    leaders: np.ndarray
+
+
+def find_followers(song: Song, grid: Grid, melody: np.ndarray) -> Followers:
+    """Find the doublings and parallel harmonies of `melody`, which indexes `song.notes` in time order."""
+    others = np.setdiff1d(np.flatnonzero(song.pitched), melody)
+    times, pitches, parts = grid.quarters(song.notes["start"]), song.notes["pitch"], song.notes["part"]
+    onsets = times[melody]
+    leaders = np.searchsorted((onsets[1:] + onsets[:-1]) / 2, times[others])
+    lag = times[others] - onsets[leaders]
+    together = np.abs(lag) <= _TOGETHER
+    intervals = pitches[others] - pitches[melody][leaders]
+    moves = np.append(0, np.cumsum(np.diff(pitches[melody]) != 0))[leaders]  # a repeated pitch proves nothing
+    part, own = parts[others], parts[others] == parts[melody][leaders]
+    beside = np.abs(lag) <= 1  # what a part plays while the melody rests is no evidence
+
+    def devoted(matches: np.ndarray) -> np.ndarray:
+        return (np.bincount(part, matches) >= _DEVOTED * np.bincount(part, beside))[part]
+
+    doubles = together & (intervals % 12 == 0)
+    octave_runs = _run_lengths(part * 256 + intervals, moves, doubles)
+    size = np.abs(intervals) % 12
+    parallel = together & np.isin(size, _THIRDS + _SIXTHS)
+    parallel_runs = _run_lengths(part * 256 + intervals // 6, moves, parallel)
+
+    follows = (octave_runs >= _DOUBLING_RUN) | (parallel_runs >= _HARMONY_RUN)
+    follows |= doubles & own & ((intervals == 0) | devoted(doubles))
+    phrases = np.bincount(part, np.maximum(octave_runs, parallel_runs) >= _PHRASE)
+    shadows = (devoted(doubles | parallel) & (2 * phrases >= np.bincount(part, beside))[part]) & (phrases > 0)[part]
+    follows |= shadows & together
+    return Followers(others[follows], leaders[follows])
+
+
+def follow(analysis: "Analysis", new_pitches: np.ndarray) -> np.ndarray:
+    """A pitch for every note of `analysis.song.notes`, given one for each melody note.
+
+    Doublings keep their interval. A harmony note takes the consonance nearest its old interval that suits the key
+    and the chord. Nothing moves under a melody note that keeps its pitch.
+    """
+    lead, followers = analysis.lead, analysis.followers
+    new_pitches = np.asarray(new_pitches)
+    moved = (new_pitches != lead.pitches)[followers.leaders]
+    notes, leaders = followers.notes[moved], followers.leaders[moved]
+    pitches = analysis.song.notes["pitch"].copy()
+    intervals, new = pitches[notes] - lead.pitches[leaders], new_pitches[leaders]
+    harmonised = _harmonise(new, intervals, lead.keys[leaders], lead.chords[leaders])
+    placed = np.where(intervals % 12 == 0, new + intervals, harmonised)
+    pitches[notes] = np.clip(placed, placed % 12, 127 - (127 - placed) % 12)  # by octaves into MIDI's range
+    pitches[analysis.melody.notes] = new_pitches
+    return pitches
+
+
+def _run_lengths(lines: np.ndarray, moves: np.ndarray, matches: np.ndarray) -> np.ndarray:
+    """For each matching note, the most melody moves in a row that its line makes in the same passage; else 0.
+
+    A passage goes on over one missed move, such as an ornament that only the melody plays.
+    """
+    chosen = np.flatnonzero(matches)
+    chosen = chosen[np.lexsort((moves[chosen], lines[chosen]))]
+    lengths = np.zeros(len(matches), int)
+    if len(chosen):
+        skips = np.append(3, np.where(np.diff(lines[chosen]) == 0, np.diff(moves[chosen]), 3))
+        runs, passages = np.cumsum(skips > 1) - 1, np.cumsum(skips > 2) - 1
+        longest = np.maximum.reduceat(np.bincount(runs, skips > 0)[runs], np.flatnonzero(skips > 2))
+        lengths[chosen] = longest[passages]
+    return lengths
+
+
+def _harmonise(melody: np.ndarray, intervals: np.ndarray, keys: np.ndarray, chords: np.ndarray) -> np.ndarray:
+    """A harmony pitch for each melody pitch, on the same side of it and near the old interval."""
+    changes = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6])
+    tried = intervals[:, None] + changes
+    rows, classes = np.arange(len(melody))[:, None], (melody[:, None] + tried) % 12
+    has_chord = (chords != NO_CHORD)[:, None]
+    tones = CHORD_TONES[chords] & has_chord
+    rubs = np.roll(tones, 1, axis=1) | np.roll(tones, -1, axis=1)
+    misfit = ~tones * (_OFF_KEY_COST * ~scale(keys) + _OFF_CHORD_COST * has_chord + _RUB_COST * rubs)
+    costs = misfit[rows, classes] + _INTERVAL_COST[tried % 12] + _SEMITONE_COST * np.abs(changes)
+    costs[tried * intervals[:, None] <= 0] = np.inf
+    return melody + intervals + changes[costs.argmin(axis=1)]
