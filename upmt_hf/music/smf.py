@@ -1,7 +1,9 @@
 """A lenient scanner for Standard MIDI Files that remembers where each event's bytes lie."""
 
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from upmt_hf.errors import SongError
@@ -35,6 +37,11 @@ class Event(NamedTuple):
     data: bytes
     end: int
 
+    @property
+    def ends_track(self) -> bool:
+        """Whether this is the end-of-track event."""
+        return self.status == META and self.data[0] == END
+
 
 @dataclass(frozen=True)
 class Track:
@@ -44,12 +51,30 @@ class Track:
     end: int
     events: list[Event]
 
+    def first(self, kind: int) -> bytes:
+        """The payload of the first meta event of one type, or no bytes."""
+        return next((data[1:] for _, status, data, _ in self.events if status == META and data[0] == kind), b"")
+
+    @cached_property
+    def port(self) -> int:
+        """The MIDI port that the track plays on."""
+        return int.from_bytes(self.first(PORT)[:1])
+
 
 @dataclass(frozen=True)
 class MidiFile:
-    """A file's bytes and the events in them. A negative `division` is SMPTE time."""
+    """A file's bytes and the events in them.
+
+    Attributes:
+        raw: The whole file.
+        header: Offset of the MIDI header, which is 0 unless an RMID container wraps it.
+        format: Type 0, 1 or 2.
+        division: Ticks a quarter note, or SMPTE time if negative.
+        tracks: The track chunks.
+    """
 
     raw: bytes
+    header: int
     format: int
     division: int
     tracks: list[Track]
@@ -61,7 +86,7 @@ def scan(raw: bytes) -> MidiFile:
     Raises:
         SongError: The bytes are not MIDI, are cut off, or exceed a limit.
     """
-    at = _header_offset(raw)
+    at = header = _header_offset(raw)
     size, file_format, announced, division = struct.unpack_from(">IHHh", raw, at + 4)
     if division == 0 or (division < 0 and division & 0xFF == 0):
         raise SongError("the MIDI header is damaged: it gives no time resolution")
@@ -76,7 +101,7 @@ def scan(raw: bytes) -> MidiFile:
             tracks.append(Track(start, min(at, len(raw)), events))
             allowance -= len(events) + 1
             # Some programs miscount a track, or drop the tail of its end-of-track; neither loses music.
-            if allowance >= 0 and at > len(raw) + 4 and not (events and _ends_track(events[-1])):
+            if allowance >= 0 and at > len(raw) + 4 and not (events and events[-1].ends_track):
                 raise SongError("the MIDI file is cut off in the middle of a track")
         elif not name.isalnum():
             break  # padding, not a chunk
@@ -86,7 +111,7 @@ def scan(raw: bytes) -> MidiFile:
         raise SongError(f"the file has more than the limit of {MAX_EVENTS:,} MIDI events")
     if announced and not tracks:
         raise SongError("the MIDI file is cut off: it has a header but no tracks")
-    return MidiFile(raw, file_format, division, tracks)
+    return MidiFile(raw, header, file_format, division, tracks)
 
 
 def _header_offset(raw: bytes) -> int:
@@ -133,11 +158,7 @@ def _scan_track(raw: bytes, at: int, end: int, most: int) -> list[Event]:
     return events
 
 
-def _ends_track(event: Event) -> bool:
-    return event.status == META and event.data[0] == END
-
-
-def read_quantity(raw: bytes, at: int) -> tuple[int, int]:
+def read_quantity(raw: bytes | bytearray, at: int) -> tuple[int, int]:
     """The variable-length number at an offset, and the offset past it."""
     value = 0
     for offset in range(at, at + 5):
@@ -145,3 +166,35 @@ def read_quantity(raw: bytes, at: int) -> tuple[int, int]:
         if raw[offset] < 0x80:
             return value, offset + 1
     raise SongError("the MIDI file is damaged: a time or length in it never ends")
+
+
+def quantity(value: int) -> bytes:
+    """A number in variable-length form."""
+    shifts = range((value.bit_length() - 1) // 7 * 7, 0, -7)
+    return bytes([*(value >> shift & 0x7F | 0x80 for shift in shifts), value & 0x7F])
+
+
+def meta(kind: int, payload: bytes = b"") -> bytes:
+    """A meta event, without its time."""
+    return bytes([META, kind]) + quantity(len(payload)) + payload
+
+
+def note(channel: int, start: int, end: int, pitch: int, velocity: int) -> list[tuple[int, bytes]]:
+    """The (tick, message) of a note's press and of its release, at least a tick later."""
+    press = bytes([NOTE_ON | channel, pitch, min(max(velocity, 1), 127)])
+    return [(start, press), (max(end, start + 1), bytes([NOTE_OFF | channel, pitch, 0]))]
+
+
+def plainest_signature(sharps: int) -> int:
+    """The same key spelled with five flats (-5) to six sharps."""
+    return (sharps + 5) % 12 - 5
+
+
+def track_chunk(messages: Iterable[tuple[int, bytes]], end: int = 0) -> bytes:
+    """A track of (tick, message) pairs in time order, closed at tick `end` or after the last of them."""
+    body, now = bytearray(), 0
+    for tick, message in messages:
+        body += quantity(tick - now) + message
+        now = tick
+    body += quantity(max(end - now, 0)) + meta(END)
+    return b"MTrk" + len(body).to_bytes(4) + body

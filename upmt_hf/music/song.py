@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +15,12 @@ from upmt_hf.music import smf
 MAX_NOTES = 100_000
 DEFAULT_TEMPO = 500_000  # microseconds a quarter note
 DRUM_CHANNEL = 9
+NEVER = np.iinfo(np.int64).max  # a tick after every other
 
 # Times are ticks. `on` and `off` index the events of the part's track; `off` is -1 for a note never released.
 NOTE = np.dtype([(field, np.int64) for field in ("part", "start", "end", "pitch", "velocity", "on", "off")])
+# A release that ends no note. `offset` is where its key byte lies in the file.
+STRAY = np.dtype([(field, np.int64) for field in ("outlet", "tick", "pitch", "offset")])
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Part:
     program: int
     is_drum: bool
 
+    @property
+    def outlet(self) -> int:
+        """The channel counted on through the ports. Parts with the same outlet share one set of keys."""
+        return 16 * self.port + self.channel
+
 
 @dataclass(frozen=True, eq=False)
 class Song:
@@ -42,12 +49,14 @@ class Song:
         file: The bytes and events, untouched.
         parts: Every part that has notes. Users see part `i` as number `i + 1`.
         notes: A `NOTE` array in order of start, then pitch.
+        strays: A `STRAY` array.
     """
 
     name: str
     file: smf.MidiFile
     parts: list[Part]
     notes: np.ndarray
+    strays: np.ndarray
 
     def metas(self, kind: int) -> list[tuple[int, bytes]]:
         """The (tick, payload) of each meta event of one type, in time order."""
@@ -56,7 +65,9 @@ class Song:
     @cached_property
     def _metas(self) -> dict[int, list[tuple[int, bytes]]]:
         found = defaultdict(list)
-        for event in sorted((e for t in self.file.tracks for e in t.events if e.status == smf.META), key=lambda e: e[0]):
+        for event in sorted(
+            (e for t in self.file.tracks for e in t.events if e.status == smf.META), key=lambda e: e[0]
+        ):
             found[event.data[0]].append((event.tick, event.data[1:]))
         return found
 
@@ -64,6 +75,31 @@ class Song:
     def pitched(self) -> np.ndarray:
         """Which notes are not drums."""
         return ~np.array([part.is_drum for part in self.parts])[self.notes["part"]]
+
+    @cached_property
+    def tracks(self) -> np.ndarray:
+        """The track of each note."""
+        return np.array([part.track for part in self.parts])[self.notes["part"]]
+
+    @cached_property
+    def outlets(self) -> np.ndarray:
+        """The port and channel of each note, as in `Part.outlet`."""
+        return np.array([part.outlet for part in self.parts])[self.notes["part"]]
+
+    def struck_during(self, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Sort note indices by channel and press, and count the next ones that are pressed before each is released.
+
+        Events count in the order in which a player sends them. A note that is never released holds its key for ever.
+        """
+        chosen = self.notes[notes]
+        ticks = np.append(chosen["start"], np.where(chosen["off"] < 0, NEVER, chosen["end"]))
+        places = np.append(chosen["on"], chosen["off"])
+        sent = np.lexsort((places, np.tile(self.tracks[notes], 2), ticks, np.tile(self.outlets[notes], 2)))
+        is_press = sent < len(notes)
+        presses = np.empty_like(sent)
+        presses[sent] = np.cumsum(is_press)
+        order = sent[is_press]
+        return notes[order], presses[order + len(notes)] - presses[order]
 
     @cached_property
     def tempos(self) -> np.ndarray:
@@ -115,12 +151,13 @@ def _read_bytes(source: str | os.PathLike[str] | bytes | BinaryIO) -> bytes:
 def _song(name: str, file: smf.MidiFile) -> Song:
     parts: list[Part] = []
     rows: list[tuple[int, ...]] = []
-    ports = [next((data[0] for data in _payloads(track, smf.PORT) if data), 0) for track in file.tracks]
+    strays: list[tuple[int, ...]] = []
+    ports = [track.port for track in file.tracks]
     programs, drums = _channel_setup(file, ports)
     for number, (track, port) in enumerate(zip(file.tracks, ports, strict=True)):
-        title = next(_payloads(track, smf.NAME), b"") or next(_payloads(track, smf.INSTRUMENT), b"")
+        title = track.first(smf.NAME) or track.first(smf.INSTRUMENT)
         label = "".join(filter(str.isprintable, title[:200].decode(errors="replace"))).strip()
-        for channel, notes in sorted(_pair_notes(track).items()):
+        for channel, notes in sorted(_pair_notes(track, strays).items()):
             rows += [(len(parts), *note) for note in notes]
             parts.append(Part(port, number, channel, label, programs[port, channel], (port, channel) in drums))
         if len(rows) > MAX_NOTES:
@@ -128,18 +165,14 @@ def _song(name: str, file: smf.MidiFile) -> Song:
     if not rows:
         raise SongError("the MIDI file has no notes")
     table = np.array(rows, NOTE)
-    return Song(name, file, parts, table[np.lexsort((table["pitch"], table["start"]))])
+    return Song(name, file, parts, table[np.lexsort((table["pitch"], table["start"]))], np.array(strays, STRAY))
 
 
-def _payloads(track: smf.Track, kind: int) -> Iterator[bytes]:
-    return (event.data[1:] for event in track.events if event.status == smf.META and event.data[0] == kind)
-
-
-def _pair_notes(track: smf.Track) -> dict[int, list[list[int]]]:
+def _pair_notes(track: smf.Track, strays: list[tuple[int, ...]]) -> dict[int, list[list[int]]]:
     """Each channel's [start, end, pitch, velocity, on, off]. A release ends the oldest note on its key."""
     channels = defaultdict(list)
     held: dict[tuple[int, int], deque[list[int]]] = defaultdict(deque)
-    for index, (tick, status, data, _) in enumerate(track.events):
+    for index, (tick, status, data, end) in enumerate(track.events):
         if status >= smf.AFTERTOUCH or data[0] > 127:
             continue
         waiting = held[status & 0x0F, data[0]]
@@ -149,6 +182,8 @@ def _pair_notes(track: smf.Track) -> dict[int, list[list[int]]]:
         elif waiting:
             note = waiting.popleft()
             note[1], note[5] = tick, index
+        else:
+            strays.append((16 * track.port + (status & 0x0F), tick, data[0], end - 2))
     return channels
 
 
