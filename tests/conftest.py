@@ -1,0 +1,39 @@
+"""Fixtures for all tests. Model libraries are imported inside them, so that the music tests start without torch."""
+
+import os
+import tempfile
+
+import pytest
+
+# Set before any Hugging Face library is imported: no test reaches the Hub or touches the user's token and caches.
+_HOME = tempfile.TemporaryDirectory(prefix="upmt-tests-")
+os.environ.update(HF_HOME=_HOME.name, HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
+for _name in ("HF_TOKEN", "HF_TOKEN_PATH", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_CACHE", "HF_DATASETS_CACHE"):
+    os.environ.pop(_name, None)
+
+
+def pytest_unconfigure():
+    _HOME.cleanup()
+
+
+@pytest.fixture(scope="session")
+def tiny_base_dir(tmp_path_factory):
+    """A folder with a tiny, untrained base."""
+    from tests.models import save_tiny_base
+
+    return save_tiny_base(tmp_path_factory.mktemp("tiny-base"))
+
+
+@pytest.fixture(scope="session")
+def tiny_base(tiny_base_dir):
+    from upmt_hf.model.loading import load_base
+
+    return load_base(tiny_base_dir)
+
+
+@pytest.fixture(scope="session")
+def pipe(tiny_base_dir):
+    """A pipeline on the tiny base."""
+    from upmt_hf import UPMTPipeline
+
+    return UPMTPipeline.from_pretrained(tiny_base_dir)

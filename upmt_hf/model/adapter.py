@@ -1,0 +1,123 @@
+"""LoRA adapters as plain data. Each is applied to a copy of the base, so listeners never share a model's state."""
+
+import copy
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor, nn
+
+from upmt_hf.errors import OptionError, ProfileError
+from upmt_hf.model.loading import Identity
+from upmt_hf.model.modeling_upmt import UPMTForCausalLM
+from upmt_hf.model.threads import borrowed_generators
+
+ModuleName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]{1,100}$")]
+ModuleNames = Annotated[tuple[ModuleName, ...], Field(max_length=1000)]
+Rank = Annotated[int, Field(ge=1, le=256)]
+Scale = Annotated[float, Field(gt=0, le=10_000)]
+
+# Fields of `LoraConfig` that only describe it, or only choose `target_modules`.
+_DESCRIPTIVE = {"task_type", "peft_version", "base_model_name_or_path", "revision", "inference_mode", "auto_mapping"}
+_TARGETING = {"target_modules", "exclude_modules", "layers_to_transform", "layers_pattern"}
+
+
+class Lora(BaseModel):
+    """The fields of peft's `LoraConfig` that a profile may hold: none names code to import or is a pattern to run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    r: Rank = 8
+    lora_alpha: Scale = 16
+    target_modules: ModuleNames = ("qkv_proj", "o_proj", "up_proj", "down_proj", "lm_head")
+    lora_dropout: float = Field(0, ge=0, lt=1)
+    init_lora_weights: bool | Literal["gaussian", "orthogonal"] = True
+    use_rslora: bool = False
+    use_dora: bool = False
+    fan_in_fan_out: bool = False
+    bias: Literal["none", "all", "lora_only"] = "none"
+    modules_to_save: ModuleNames | None = None
+    rank_pattern: dict[ModuleName, Rank] = Field({}, max_length=100)
+    alpha_pattern: dict[ModuleName, Scale] = Field({}, max_length=100)
+
+    @classmethod
+    def of(cls, config: LoraConfig, model: nn.Module) -> Self:
+        """A user's configuration, with its targets spelled out as the modules of `model` that they match.
+
+        Raises:
+            OptionError: If it matches nothing, or sets a field that a profile cannot hold.
+        """
+        if not isinstance(config, LoraConfig):
+            raise OptionError(f"lora_config must be a peft.LoraConfig, not {type(config).__name__}")
+        given, usual = config.to_dict(), LoraConfig().to_dict()
+        for name in sorted(given.keys() - cls.model_fields.keys() - _DESCRIPTIVE - _TARGETING):
+            if given[name] != usual[name]:
+                raise OptionError(f"lora_config: a profile cannot hold `{name}`")
+        config = copy.deepcopy(config)
+        config.target_modules = config.target_modules or set(cls().target_modules)
+        try:
+            lora = cls(**{name: given[name] for name in cls.model_fields.keys() - _TARGETING})
+            with borrowed_generators():
+                targets = get_peft_model(copy.deepcopy(model), config).targeted_module_names
+        except ValueError as error:
+            raise OptionError(f"lora_config: {' '.join(str(error).split())[:200]}") from error
+        return lora.model_copy(update={"target_modules": tuple(targets)})
+
+    def peft_config(self, base: Identity | None = None) -> LoraConfig:
+        """A new `LoraConfig`, which names the base only if that is on the Hub."""
+        origin = {"base_model_name_or_path": base.hub_id, "revision": base.revision} if base else {}
+        return LoraConfig(task_type="CAUSAL_LM", **self.model_dump(mode="json"), **origin)
+
+    def attached(self, model: nn.Module) -> PeftModel:
+        """A float32 copy of a model with a new adapter, which is drawn from torch's global generator."""
+        return get_peft_model(copy.deepcopy(model).float(), self.peft_config())
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    """A trained adapter.
+
+    Attributes:
+        lora: Its shape.
+        tensors: Its weights, on the CPU, named as in peft's `adapter_model.safetensors`.
+        base: The only base that it may be applied to.
+    """
+
+    lora: Lora
+    tensors: dict[str, Tensor]
+    base: Identity
+
+    @property
+    def config(self) -> LoraConfig:
+        """Its shape, as peft describes it."""
+        return self.lora.peft_config(self.base)
+
+
+def adapter_tensors(model: PeftModel) -> dict[str, Tensor]:
+    """The weights that an adapter adds to its base."""
+    tensors = get_peft_model_state_dict(model, save_embedding_layers=False)
+    return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+
+
+def merged(model: UPMTForCausalLM, adapter: Adapter) -> UPMTForCausalLM:
+    """A new plain model with the adapter folded into its weights, on the same device and in the same dtype.
+
+    The caller checks that `adapter.base` is the model's identity.
+
+    Raises:
+        ProfileError: If the tensors are not those of such an adapter.
+    """
+    try:
+        with borrowed_generators():
+            tuned = adapter.lora.attached(model)
+        if _shapes(adapter_tensors(tuned)) != _shapes(adapter.tensors):
+            raise ValueError("other tensors than its configuration describes")
+        set_peft_model_state_dict(tuned, dict(adapter.tensors))
+        return tuned.merge_and_unload(safe_merge=True).to(model.dtype).eval()
+    except (ValueError, TypeError) as error:
+        raise ProfileError("the profile is damaged: its adapter does not fit the base that it names") from error
+
+
+def _shapes(tensors: dict[str, Tensor]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(tensor.shape) for name, tensor in tensors.items()}

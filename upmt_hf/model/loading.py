@@ -1,0 +1,119 @@
+"""Loading a base model from JSON and safetensors, and knowing it again by its weights."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import safetensors.torch
+import torch
+
+from upmt_hf.errors import ModelError, OptionError
+from upmt_hf.hub import Token, fetch
+from upmt_hf.model.configuration_upmt import UPMTConfig
+from upmt_hf.model.modeling_upmt import UPMTForCausalLM
+from upmt_hf.model.remi import remi
+
+BASE_MODEL = str(Path(__file__).with_name("base"))
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+DTYPES = {"auto": torch.float32, "float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which base an adapter belongs to. Two are equal when their weights are, wherever they came from.
+
+    Attributes:
+        checksum: SHA-256 of the weights.
+        hub_id: The repository, if the base came from the Hub. A local path is never kept.
+        revision: Its commit.
+    """
+
+    checksum: str
+    hub_id: str | None = field(default=None, compare=False)
+    revision: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Base:
+    """A model that nothing changes, and its identity."""
+
+    model: UPMTForCausalLM
+    identity: Identity
+
+    @classmethod
+    def of(cls, model: UPMTForCausalLM) -> Self:
+        """Identify a model that is loaded already, such as by `AutoModelForCausalLM`."""
+        name, revision = model.name_or_path, getattr(model.config, "_commit_hash", None)
+        origin = (name, revision) if revision and not Path(name).exists() else ()
+        return cls(model, Identity(_checksum(model), *origin))
+
+
+def load_base(
+    name_or_path: str | os.PathLike[str] = BASE_MODEL,
+    *,
+    revision: str | None = None,
+    token: Token = None,
+    device: str | int | torch.device | None = None,
+    dtype: str | torch.dtype | None = None,
+) -> Base:
+    """Load the packaged base, a folder or a Hub id, on the CPU and in float32 unless told otherwise.
+
+    Raises:
+        ModelError: If there is no UP-Transformer there, or it is damaged.
+        OptionError: If this machine has no such device, or the dtype is unknown.
+    """
+    device, dtype = _device(device), _dtype(dtype)
+    folder, *origin = fetch(name_or_path, [CONFIG, WEIGHTS], revision, token, ModelError)
+    if missing := [name for name in (CONFIG, WEIGHTS) if not (folder / name).is_file()]:
+        raise ModelError(f"{name_or_path}: not a base model, as it has no {missing[0]}")
+    try:
+        model = _read(folder)
+    except Exception as error:  # torch, safetensors and the config's validators each have their own
+        cause = error if isinstance(error, ModelError) else f"{CONFIG} or {WEIGHTS} is damaged, or they do not match"
+        raise ModelError(f"{name_or_path}: {cause}") from error
+    identity = Identity(_checksum(model), *origin)
+    return Base(model.to(device, dtype).eval(), identity)
+
+
+def _read(folder: Path) -> UPMTForCausalLM:
+    """Stricter than `from_pretrained`, which fills missing weights at random and can be pointed at code or pickles."""
+    settings = json.loads((folder / CONFIG).read_bytes())
+    if settings.get("model_type") != UPMTConfig.model_type:
+        raise ModelError("not an UP-Transformer model")
+    config = UPMTConfig(**{name: settings[name] for name in UPMTConfig.__annotations__ if name in settings})
+    if config.vocab_size != len(remi()):
+        raise ModelError("the model was trained on other tokens than this release uses")
+    with torch.device("meta"):
+        model = UPMTForCausalLM(config)
+    weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
+    model.load_state_dict(weights, assign=True)
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise ModelError("some weights are not finite")
+    return model
+
+
+def _checksum(model: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in sorted(model.state_dict().items()):
+        digest.update(name.encode())
+        digest.update(tensor.cpu().float().contiguous().numpy().data)
+    return digest.hexdigest()
+
+
+def _device(device: str | int | torch.device | None) -> torch.device:
+    if device == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device="cpu" if device in (None, -1) else device).device
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
+        raise OptionError(f"device {device!r} is not available on this machine") from error
+
+
+def _dtype(dtype: str | torch.dtype | None) -> torch.dtype:
+    name = str(dtype or "auto").removeprefix("torch.")
+    if name not in DTYPES:
+        raise OptionError(f"dtype must be one of {', '.join(DTYPES)}, not {dtype!r}")
+    return DTYPES[name]
