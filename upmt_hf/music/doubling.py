@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 _TOGETHER = 0.12  # quarter notes; just under a thirty-second, since two players each miss the beat
 _THIRDS, _SIXTHS = (3, 4), (8, 9)
 # How many of the melody's pitches in a row another line must take before that is no coincidence.
-_DOUBLING_RUN, _HARMONY_RUN, _PHRASE = 8, 16, 4
-_DEVOTED = 0.8  # the share of a part's notes that shows it is there for nothing else
+_DOUBLING_RUN, _HARMONY_RUN, _PHRASE = 8, 24, 4
+# The share of a part's notes that shows it is there for nothing else. A hymn's alto is largely thirds and sixths too.
+_DOUBLING_SHARE, _HARMONY_SHARE = 0.8, 0.93
 
 # The price of each interval class between a harmony note and the melody.
 _INTERVAL_COST = np.array([3, 20, 10, 0, 0, 1.5, 10, 1.5, 0, 0, 10, 20])
@@ -50,20 +51,19 @@ def find_followers(song: Song, grid: Grid, melody: np.ndarray) -> Followers:
     part, own = parts[others], parts[others] == parts[melody][leaders]
     beside = np.abs(lag) <= 1  # what a part plays while the melody rests is no evidence
 
-    def devoted(matches: np.ndarray) -> np.ndarray:
-        return (np.bincount(part, matches) >= _DEVOTED * np.bincount(part, beside))[part]
+    def share(matches: np.ndarray) -> np.ndarray:
+        return (np.bincount(part, matches) / np.maximum(np.bincount(part, beside), 1))[part]
 
     doubles = together & (intervals % 12 == 0)
-    octave_runs = _run_lengths(part * 256 + intervals, moves, doubles)
-    size = np.abs(intervals) % 12
-    parallel = together & np.isin(size, _THIRDS + _SIXTHS)
-    parallel_runs = _run_lengths(part * 256 + intervals // 6, moves, parallel)
+    parallel = together & np.isin(np.abs(intervals) % 12, _THIRDS + _SIXTHS)
+    doubling_runs = _run_lengths(part * 256 + intervals, moves, doubles)
+    parallel_runs = _run_lengths(part * 256 + intervals // 6, moves, parallel)  # major and minor are one line
 
-    follows = (octave_runs >= _DOUBLING_RUN) | (parallel_runs >= _HARMONY_RUN)
-    follows |= doubles & own & ((intervals == 0) | devoted(doubles))
-    phrases = np.bincount(part, np.maximum(octave_runs, parallel_runs) >= _PHRASE)
-    shadows = (devoted(doubles | parallel) & (2 * phrases >= np.bincount(part, beside))[part]) & (phrases > 0)[part]
-    follows |= shadows & together
+    follows = (doubling_runs >= _DOUBLING_RUN) | (parallel_runs >= _HARMONY_RUN)
+    follows |= doubles & own & ((intervals == 0) | (share(doubles) >= _DOUBLING_SHARE))
+    follows |= doubles & (share(doubling_runs >= _PHRASE) >= _DOUBLING_SHARE)
+    in_phrases = share(np.maximum(doubling_runs, parallel_runs) >= _PHRASE) >= 0.5
+    follows |= together & in_phrases & (share(parallel | (doubling_runs >= _PHRASE)) >= _HARMONY_SHARE)
     return Followers(others[follows], leaders[follows])
 
 
