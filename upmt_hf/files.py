@@ -1,4 +1,4 @@
-"""Writing a file so that an interrupted run leaves the previous one intact."""
+"""Finding MIDI files, and writing a file so that an interrupted run leaves the previous one intact."""
 
 import os
 import secrets
@@ -6,6 +6,15 @@ import shutil
 from pathlib import Path
 
 from upmt_hf.errors import UPMTError
+
+MIDI_SUFFIXES = {".mid", ".midi", ".kar", ".rmi"}
+
+
+def midi_files(path: Path) -> list[Path]:
+    """The MIDI files below a folder, or the file itself."""
+    return [
+        file for file in (path, *sorted(path.rglob("*"))) if file.suffix.lower() in MIDI_SUFFIXES and file.is_file()
+    ]
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:

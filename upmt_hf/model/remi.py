@@ -34,6 +34,7 @@ class LeadREMI(REMI):
         super().__init__(config)
         self.tokens: list[str] = list(self.vocab)
         self.kinds = np.array([token.split("_")[0] for token in self.tokens])
+        self._ids_of = {kind: np.flatnonzero(self.kinds == kind).tolist() for kind in self.kinds.tolist()}
 
     def _create_base_vocabulary(self) -> list[str]:
         return [
@@ -48,8 +49,7 @@ class LeadREMI(REMI):
 
     def ids_of(self, kind: str) -> slice:
         """The ids of one kind of event, such as "Pitch". They are consecutive and in order of value."""
-        ids = np.flatnonzero(self.kinds == kind)
-        return slice(int(ids[0]), int(ids[-1]) + 1)
+        return slice(self._ids_of[kind][0], self._ids_of[kind][-1] + 1)
 
     def encode_lead(self, lead: Lead) -> np.ndarray:
         """The ids of a Lead, starting with BOS."""

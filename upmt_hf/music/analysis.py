@@ -1,6 +1,6 @@
 """From a Song to its Lead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,7 +47,15 @@ def analyse(
     """Find a song's beat, melody, key and chords. `track`, `key` and `metre` replace the guesses."""
     song = read_song(source)
     grid = find_grid(song, metre)
-    melody = find_melody(song, grid, track)
+    return _analysis(song, grid, find_melody(song, grid, track), key)
+
+
+def with_melody(source: Analysis, song: Song, notes: np.ndarray) -> Analysis:
+    """An edited copy of a song, heard on the same grid and with `notes` as its melody."""
+    return _analysis(song, source.grid, replace(source.melody, notes=notes), None)
+
+
+def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analysis:
     followers = find_followers(song, grid, melody.notes)
     backing = np.setdiff1d(np.flatnonzero(song.pitched), np.append(melody.notes, followers.notes))
     starts, ends, pitches = _timed(song, grid, melody.notes)

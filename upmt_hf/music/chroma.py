@@ -3,15 +3,23 @@
 import numpy as np
 
 
-def chroma(starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Sounding time of each pitch class between neighbouring edges: (len(edges) - 1, 12)."""
-    elapsed = np.zeros((len(edges), 12))
+def sounding(
+    starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, since: np.ndarray, until: np.ndarray
+) -> np.ndarray:
+    """How long the notes sound each pitch class within each span from `since` to `until`: (spans, 12)."""
+    edges = np.stack([since, until])
+    elapsed = np.zeros((12, *edges.shape))
     for pitch_class in range(12):
         chosen = pitches % 12 == pitch_class
         for times, sign in ((np.sort(starts[chosen]), 1), (np.sort(ends[chosen]), -1)):
             passed = np.searchsorted(times, edges)
-            elapsed[:, pitch_class] += sign * (passed * edges - np.append(0, np.cumsum(times))[passed])
-    return np.maximum(np.diff(elapsed, axis=0), 0).round(6)
+            elapsed[pitch_class] += sign * (passed * edges - np.append(0, np.cumsum(times))[passed])
+    return np.maximum(elapsed[:, 1] - elapsed[:, 0], 0).T.round(6)
+
+
+def chroma(starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Sounding time of each pitch class between neighbouring edges: (len(edges) - 1, 12)."""
+    return sounding(starts, ends, pitches, edges[:-1], edges[1:])
 
 
 def steadiest_path(scores: np.ndarray, change_cost: float) -> np.ndarray:

@@ -9,7 +9,9 @@ from upmt_hf.music.chords import ROOTS
 from upmt_hf.music.chroma import steadiest_path
 
 # Rough shares of sounding time on each semitone above the tonic, in major and in minor.
-_SHARES = np.array([[21, 0.5, 13, 0.6, 16, 9, 1, 20, 0.8, 10, 0.9, 8], [21, 0.7, 10, 15, 0.8, 11, 0.7, 20, 7, 1.4, 9, 3]])
+_SHARES = np.array(
+    [[21, 0.5, 13, 0.6, 16, 9, 1, 20, 0.8, 10, 0.9, 8], [21, 0.7, 10, 15, 0.8, 11, 0.7, 20, 7, 1.4, 9, 3]]
+)
 _LOG_SHARES = np.log([np.roll(shares / shares.sum(), tonic) for shares in _SHARES for tonic in range(12)])
 _CHANGE_COST = 4.0  # a few bars of clear evidence
 _CLOSE_CALL = 0.015

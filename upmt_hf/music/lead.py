@@ -95,6 +95,10 @@ class Lead:
         """The bar of each onset, numbered as in a score."""
         return self.bars.number(self.onsets)
 
+    def sounding_at(self, steps: np.ndarray) -> np.ndarray:
+        """The note last struck at each step; the first note for steps before it."""
+        return np.maximum(np.searchsorted(self.onsets, steps, side="right") - 1, 0)
+
     def transposed(self, semitones: int | np.ndarray) -> Self:
         """The same tune, chords and keys moved by one amount, or by one for each note."""
         return replace(

@@ -1,0 +1,1 @@
+"""From a Lead and a favorite to a new melody: plans, `LogitsProcessor`s and the search."""

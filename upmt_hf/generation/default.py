@@ -1,0 +1,81 @@
+"""The default method: plan the rhythm and the hooks, then search the other pitches under the rules."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from transformers import LogitsProcessor
+
+from upmt_hf.generation import rules
+from upmt_hf.generation.durations import borrow_durations
+from upmt_hf.generation.echo import Echo
+from upmt_hf.generation.keyboard import held_keys
+from upmt_hf.generation.lookahead import Lookahead
+from upmt_hf.generation.placement import place_hooks
+from upmt_hf.generation.plan import Plan
+from upmt_hf.generation.prompt import Prompt
+from upmt_hf.generation.rhythm import quote_in_rhythm
+from upmt_hf.generation.scope import first_draft, melody_compass, range_notices, song_shift
+from upmt_hf.generation.taste import Taste
+from upmt_hf.generation.template import EventSelection
+from upmt_hf.music.analysis import Analysis
+from upmt_hf.options import DEFAULT_STRENGTH, Options
+
+RULES = ("harmony", "form", "contour", "range", "palette", "hooks", "echo", "lookahead", "copy limit", "distinct beams")
+BEAMS = 3
+SPREAD = 0.5  # nats of chance for a pitch
+CONTOUR = 2.2  # nats for a step against the input's direction
+
+
+def plan_default(
+    song: Analysis, taste: Taste, options: Options, *, spread: float = SPREAD, without: Collection[str] = ()
+) -> Plan:
+    """Plan a transfer.
+
+    Args:
+        song: The input.
+        taste: The favorites.
+        options: How to transfer.
+        spread: How much chance there is, in nats.
+        without: Some of `RULES` to leave out, for ablations.
+    """
+    favorite = taste.favorites[0]
+    compass = melody_compass(song.lead, favorite, options)
+    draft = first_draft(song, favorite, compass, options)
+    notices = taste.notices + range_notices(song.lead, draft, compass, options)
+    share = 1 - float(draft.settled.mean())
+    if "form" in without:
+        draft = replace(draft, roots=np.arange(len(draft.roots)))
+    if "position" in options.events:
+        draft = quote_in_rhythm(draft, song, taste, compass, options.events, options.seed)
+    if "duration" in options.events:
+        draft = borrow_durations(draft, song, taste.favorites, options.seed)
+    if "pitch" not in options.events:
+        draft = replace(draft, settled=np.ones_like(draft.settled))
+
+    daring = max(options.strength - DEFAULT_STRENGTH, 0) / (1 - DEFAULT_STRENGTH)
+    in_register = song_shift(song.lead, favorite, options) if options.key else None
+    tables = {
+        "harmony": rules.harmony_scores(draft, song),
+        "range": rules.range_scores(draft, compass) * (1 - 0.7 * daring),
+        "palette": rules.palette_scores(draft, taste.favorites, in_register) * (0.5 + 1.5 * daring),
+    }
+    held, by_step = held_keys(draft, song)
+    by_pitch = [held, *(table for name, table in tables.items() if name not in without)]
+    if "contour" not in without:
+        by_step += rules.contour_scores(draft, CONTOUR * (1 - 0.6 * daring))
+    if "position" not in options.events and "hooks" not in without:
+        draft = place_hooks(draft, taste.passages, draft.pooled(sum(by_pitch)), by_step, taste.favorites)
+
+    prompt = Prompt(draft, favorite, taste.reminder if options.instant else None)
+    pitch_rule, step_rule = rules.PitchRule(prompt, sum(by_pitch)), rules.StepRule(prompt, by_step)
+    chance = rules.Chance(prompt, options.seed, options.takes, spread)
+    echo = Echo(prompt, taste.patterns, 0 if "echo" in without else 1 + 0.3 * daring)
+    optional: dict[str, LogitsProcessor] = {
+        "lookahead": Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass),
+        "copy limit": rules.CopyLimit(prompt, taste.favorites),
+        "distinct beams": rules.DistinctBeams(prompt, BEAMS),
+    }
+    processors = [EventSelection(prompt.template), pitch_rule, step_rule, chance, echo]
+    processors += [processor for name, processor in optional.items() if name not in without]
+    return Plan(prompt.template, processors, prompt.decode, BEAMS, options.takes, notices, share)

@@ -1,0 +1,102 @@
+"""The shape of a melody: where its phrases end, and which notes repeat earlier ones."""
+
+from bisect import bisect, insort
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from upmt_hf.music.lead import STEPS, Lead
+
+SHORTEST_PHRASE, LONGEST_PHRASE = 4, 20  # notes
+REPEAT_NOTES = 8  # fewer may recur by chance
+
+
+def windows(values: np.ndarray, length: int) -> np.ndarray:
+    """Every run of `length` neighbours, as rows; none if there are too few values."""
+    return sliding_window_view(values, length) if len(values) >= length else np.zeros((0, length), values.dtype)
+
+
+def pauses(lead: Lead) -> np.ndarray:
+    """How clearly the line stops after each note: 0 not at all, 1 as at a phrase end, 2 at most."""
+    usual = np.median(windows(np.pad(lead.gaps, 6, mode="edge"), 13), axis=1)
+    rest = (lead.gaps - lead.durations) / STEPS
+    strength = np.log2(lead.gaps / usual) * np.minimum(lead.gaps / (2 * STEPS), 1) * 0.7 + 0.4 * rest * (rest >= 1)
+    strength[-1] = 2
+    return np.clip(strength, 0, 2)
+
+
+def find_phrases(lead: Lead) -> list[range]:
+    """The notes of each phrase. The clearest pauses cut first; a line that never pauses is cut every four bars."""
+    strength = pauses(lead)
+    bars = lead.bar_numbers - lead.bar_numbers[np.argmax(lead.accents)]
+    before_line = np.append(np.diff(bars) > 0, False)
+    rank = strength + before_line * (0.05 + 0.05 * (bars % 2 == 1) + 0.1 * (bars % 4 == 3))
+    cuts = [0, len(lead)]
+    for cut in (np.argsort(-rank[:-1], kind="stable") + 1).tolist():
+        after = bisect(cuts, cut)
+        start, stop = cuts[after - 1], cuts[after]
+        fits = min(cut - start, stop - cut) >= SHORTEST_PHRASE or strength[cut - 1] >= 2
+        if fits and (strength[cut - 1] >= 0.9 or stop - start > LONGEST_PHRASE):
+            insort(cuts, cut)
+    return [range(start, stop) for start, stop in pairwise(cuts)]
+
+
+def find_repeats(lead: Lead) -> np.ndarray:
+    """For each note, the earliest note that it repeats, or itself. A repeat may be transposed or slightly varied."""
+    pitches, gaps = lead.pitches.tolist(), lead.gaps.tolist()
+    roots = list(range(len(lead)))
+
+    def root(note: int) -> int:
+        while roots[note] != note:
+            roots[note] = roots[roots[note]]
+            note = roots[note]
+        return note
+
+    matches = set(_matching_windows(lead))
+    for early, late in sorted(matches):
+        offsets = list(range(REPEAT_NOTES))
+        for direction in (1, -1):
+            if (early + direction, late + direction) not in matches:
+                offsets += _past_variations(pitches, gaps, early, late, direction)
+        for offset in offsets:
+            first, second = sorted((root(early + offset), root(late + offset)))
+            roots[second] = first
+    return np.array([root(note) for note in range(len(lead))])
+
+
+def _matching_windows(lead: Lead) -> Iterator[tuple[int, int]]:
+    """Starts of two runs with the same pitches in a like rhythm, or the same intervals in the same rhythm."""
+    runs, rhythms = windows(lead.pitches, REPEAT_NOTES), windows(lead.gaps[:-1], REPEAT_NOTES - 1).tolist()
+    by_pitch: dict[bytes, deque[int]] = defaultdict(lambda: deque(maxlen=2 * REPEAT_NOTES))
+    by_shape: dict[tuple, int] = {}
+    for late, (run, rhythm) in enumerate(zip(runs, rhythms, strict=True)):
+        earlier = by_pitch[run.tobytes()]
+        for early in earlier:
+            differences = [abs(a - b) for a, b in zip(rhythm, rhythms[early], strict=True)]
+            if late - early >= REPEAT_NOTES and sum(difference > 1 for difference in differences) <= 2:
+                yield early, late
+                break
+        earlier.append(late)
+        early = by_shape.setdefault((np.diff(run).tobytes(), *rhythm), late)
+        if late - early >= REPEAT_NOTES and (run[0] == runs[early][0] or len(set(run.tolist())) > 2):
+            yield early, late
+
+
+def _past_variations(pitches: list[int], gaps: list[int], early: int, late: int, direction: int) -> list[int]:
+    """Offsets of the notes that agree again beyond a repeat's edge, after one or two that differ."""
+    shift = pitches[late] - pitches[early]
+    found: list[int] = []
+    offset, misses = REPEAT_NOTES - 1 if direction > 0 else 0, 0
+    for _ in range(min(late - early - REPEAT_NOTES, 2 * REPEAT_NOTES)):
+        between = offset if direction > 0 else offset - 1
+        offset += direction
+        if early + offset < 0 or late + offset >= len(pitches) or gaps[early + between] != gaps[late + between]:
+            break
+        if pitches[late + offset] - pitches[early + offset] == shift:
+            found.append(offset)
+        elif (misses := misses + 1) > 2:
+            break
+    return found if len(found) >= 3 else []

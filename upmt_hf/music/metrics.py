@@ -1,0 +1,126 @@
+"""The paper's metrics, and measures of how well a new melody still fits its song. All lie between 0 and 1."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from upmt_hf.music.analysis import Analysis
+from upmt_hf.music.chroma import sounding
+from upmt_hf.music.form import find_repeats, windows
+from upmt_hf.music.harmony import heard_nearby, rubs
+from upmt_hf.music.lead import STEPS, Lead
+from upmt_hf.music.motifs import SHORTEST_HOOK, pattern_places
+
+LENGTH_CLASSES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Tune:
+    """A melody's starts and lengths, in quarter notes, and its pitches."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+    pitches: np.ndarray
+
+    @classmethod
+    def of(cls, source: Analysis | Lead) -> Self:
+        """A song's melody as it is played, or a Lead as it lies on the grid."""
+        if isinstance(source, Lead):
+            return cls(source.onsets / STEPS, source.durations / STEPS, source.pitches)
+        starts, ends, pitches = source.timed(source.melody.notes)
+        return cls(starts, ends - starts, pitches)
+
+    def features(self) -> dict[str, np.ndarray]:
+        """The class of each note in the four distributions that the paper compares."""
+        timed = {"d_d": self.lengths, "d_ioi": np.diff(self.starts)}
+        classes = {name: np.rint(8 * quarters.round(9)).clip(1, LENGTH_CLASSES) for name, quarters in timed.items()}
+        return {"d_p": self.pitches % 12, "d_n": self.pitches} | {name: c.astype(int) for name, c in classes.items()}
+
+
+def overlapped_area(first: np.ndarray, second: np.ndarray) -> float:
+    """The area that the histograms of two lists of classes share."""
+    return float(np.minimum(*(np.bincount(each, minlength=128) / len(each) for each in (first, second))).sum())
+
+
+def overlaps(tune: Tune, references: list[Tune]) -> dict[str, float]:
+    """D_P, D_N, D_D and D_IOI over whole pieces: pitch class, note, duration and inter-onset interval."""
+    features = [reference.features() for reference in references]
+    pooled = {name: np.concatenate([each[name] for each in features]) for name in features[0]}
+    return {name: overlapped_area(classes, pooled[name]) for name, classes in tune.features().items()}
+
+
+def overlaps_by_bar(output: Analysis, source: Analysis) -> dict[str, float]:
+    """The same four between an output and its input, as means over the bars in which both have notes."""
+    bars = [source.lead.bars.index(song.lead.onsets) for song in (output, source)]
+    features = [Tune.of(song).features() for song in (output, source)]
+    result = {}
+    for name in features[0]:
+        new, old = ((each[name], bar[: len(each[name])]) for each, bar in zip(features, bars, strict=True))
+        shared = np.intersect1d(new[1], old[1])
+        areas = [overlapped_area(new[0][new[1] == bar], old[0][old[1] == bar]) for bar in shared]
+        result[name] = _mean(areas)
+    return result
+
+
+def pattern_similarity(pitches: np.ndarray, favorites: list[np.ndarray], length: int) -> float:
+    """PS, Algorithm 4: the share of runs of `length` intervals that occur in a favorite."""
+    known = {pattern for favorite in favorites for pattern in pattern_places(favorite, length + 1)}
+    return _mean([tuple(run) in known for run in windows(np.diff(pitches), length).tolist()])
+
+
+def quoted(pitches: np.ndarray, favorites: list[np.ndarray]) -> float:
+    """The share of notes inside an eight-note pattern of three or more pitches that a favorite repeats."""
+    places = (pattern_places(favorite, SHORTEST_HOOK) for favorite in favorites)
+    returning = {pattern for each in places for pattern, starts in each.items() if len(starts) > 1}
+    covered = np.zeros(len(pitches), bool)
+    for pattern, starts in pattern_places(pitches, SHORTEST_HOOK).items():
+        if pattern in returning and len({0, *np.cumsum(pattern).tolist()}) > 2:
+            covered[np.add.outer(starts, np.arange(SHORTEST_HOOK))] = True
+    return float(covered.mean())
+
+
+def clash(song: Analysis) -> float:
+    """The share of melody time a semitone from the accompaniment, on a pitch class that it does not play itself."""
+    tune = Tune.of(song)
+    heard = sounding(*song.timed(song.backing), tune.starts, tune.starts + tune.lengths) > tune.lengths[:, None] / 4
+    clashing = rubs(heard.astype(float))[np.arange(len(heard)), tune.pitches % 12]
+    return float(np.average(clashing, weights=tune.lengths + 1e-6))
+
+
+def kept(output: Analysis, source: Analysis) -> dict[str, float]:
+    """What an output keeps of its input, once a transposition of the whole song is undone.
+
+    Returns:
+        `off_key`, the share of notes on a pitch class that the input does not use nearby; `form`, of the input's
+        repeated notes that still repeat; `contour`, of steps in the input's direction; and `changed`, of new pitches.
+    """
+    before, after = (song.song.notes["pitch"][song.backing] for song in (source, output))
+    shift = round(np.median(after) - np.median(before)) if len(before) and len(after) else 0
+    pitches, old = output.lead.pitches - shift, source.lead.pitches
+    new = pitches[output.lead.sounding_at(source.lead.onsets)]
+    roots = find_repeats(source.lead)
+    repeats = roots != np.arange(len(roots))
+    in_key = heard_nearby(source, output.lead.onsets / STEPS)[np.arange(len(pitches)), pitches % 12]
+    return {
+        "off_key": _mean(~in_key),
+        "form": 1 - _mean((new - old != (new - old)[roots])[repeats]),
+        "contour": _mean(np.sign(np.diff(new)) == np.sign(np.diff(old))),
+        "changed": _mean(new != old),
+    }
+
+
+def evaluate(output: Analysis, source: Analysis, favorites: list[Tune]) -> dict[str, float]:
+    """Every measure of an output, given its input and the favorites."""
+    pitches, liked = output.lead.pitches, [favorite.pitches for favorite in favorites]
+    return {
+        **{f"ps{length}": pattern_similarity(pitches, liked, length) for length in (2, 3, 4, 5)},
+        "quoted": quoted(pitches, liked),
+        **overlaps(Tune.of(output), favorites),
+        "clash": clash(output),
+        **kept(output, source),
+    }
+
+
+def _mean(values: np.ndarray | list) -> float:
+    return float(np.mean(values)) if len(values) else 0.0
