@@ -10,7 +10,7 @@ from upmt_hf.music.chroma import chroma
 from upmt_hf.music.doubling import Followers, find_followers
 from upmt_hf.music.key import find_keys
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.melody import Melody, find_melody
+from upmt_hf.music.melody import Melody, Track, find_melody
 from upmt_hf.music.song import Song, SongSource, read_song
 
 
@@ -42,7 +42,7 @@ class Analysis:
 
 
 def analyse(
-    source: SongSource, *, track: int | None = None, key: int | None = None, metre: tuple[int, int] | None = None
+    source: SongSource, *, track: Track = None, key: int | None = None, metre: tuple[int, int] | None = None
 ) -> Analysis:
     """Find a song's beat, melody, key and chords. `track`, `key` and `metre` replace the guesses."""
     song = read_song(source)

@@ -1,15 +1,26 @@
 """Which notes of a song are its melody."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from upmt_hf.errors import SongError
+from upmt_hf.errors import OptionError, SongError
+from upmt_hf.music import hints
 from upmt_hf.music.beats import Grid
+from upmt_hf.music.handover import carriers, join
+from upmt_hf.music.line import timed_notes, top_line
+from upmt_hf.music.network import probabilities, score
+from upmt_hf.music.parts import part_graph
+from upmt_hf.music.separation import separate
 from upmt_hf.music.song import Song
 
+Track = int | Literal["busiest"] | None
+
 MIN_NOTES = 12
-SAME_ONSET = 1 / 12  # quarter notes
+_MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
+_SCALE_RUN = 7  # steps one way that make a scale
+_CLEAR_LEAD = 3  # times the chances of the closest rival
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +30,9 @@ class Melody:
     Attributes:
         notes: Indices into `Song.notes`, one an onset, in time order.
         part: Index of the part that carries most of it.
-        reason: Why that part, in a few words.
+        reason: Why that part, in a few words, and which parts take the melody over.
         runner_up: The next likeliest part, if any.
-        certain: False when the choice was close.
+        certain: False when the choice was close, or when no part sounds much like a tune.
     """
 
     notes: np.ndarray
@@ -31,22 +42,126 @@ class Melody:
     certain: bool
 
 
-def find_melody(song: Song, grid: Grid, track: int | None = None) -> Melody:
-    """Find the melody, in the part that users know as number `track` if one is given."""
-    named = [i for i, part in enumerate(song.parts) if part.name.lower() == "melody" and not part.is_drum]
+def find_melody(song: Song, grid: Grid, track: Track = None) -> Melody:
+    """Find the melody.
+
+    Args:
+        song: The notes.
+        grid: Their beat.
+        track: The number of the part to take it from, counted from 1, or "busiest" for the paper's choice: the
+            pitched part with the most notes.
+
+    Raises:
+        OptionError: If `track` is not a pitched part.
+        SongError: If there is no tune.
+    """
     if not song.pitched.any():
         raise SongError(f"{song.name}: the file has only drums")
-    busiest = int(np.bincount(song.notes["part"][song.pitched]).argmax())
-    part = track - 1 if track else named[0] if named else busiest
-    notes = np.flatnonzero(song.notes["part"] == part)
-    line: list[int] = []
-    pitches, last = song.notes["pitch"].tolist(), -1.0
-    for note, onset in zip(notes.tolist(), grid.quarters(song.notes["start"][notes]).tolist(), strict=True):
-        if onset - last > SAME_ONSET:
-            line.append(note)
-            last = onset
-        elif pitches[note] > pitches[line[-1]]:
-            line[-1] = note
+    parts = _pitched_parts(song, grid)
+    labelled = [part for part in parts if song.parts[part].name.strip().casefold() == "melody"]
+    if track is not None:
+        part = _requested(song, parts, track)
+        line = top_line(parts[part]) if part in labelled else _tune_in(parts[part])
+        _require_tune(f"{song.name}, part {part + 1}", line)
+        return Melody(line["index"], part, "the busiest part" if track == "busiest" else "your choice", None, True)
+    # A name that several parts share with no others beside them is the title of a single-track file.
+    if len(labelled) == 1 or 0 < len(labelled) < len(parts):
+        line = top_line(timed_notes(song, grid, np.flatnonzero(np.isin(song.notes["part"], labelled))))
+        _require_tune(f"{song.name}, part {labelled[0] + 1}", line)
+        return Melody(line["index"], labelled[0], "its name", None, True)
+
+    tuneful = {part: notes for part, notes in list(parts.items())[:_MAX_CANDIDATES] if not _flaw(top_line(notes))}
+    if len(tuneful) > 1:
+        return _choose(song, grid, tuneful)
+    part, notes = next(iter((tuneful or parts).items()))
+    line = _tune_in(notes)
+    _require_tune(song.name, line)
+    alone = len(line) >= 0.9 * len(notes)
+    reason = "the only part with a tune" + ("" if alone else ", picked out of its accompaniment")
+    return Melody(line["index"], part, reason, None, alone)
+
+
+def _pitched_parts(song: Song, grid: Grid) -> dict[int, np.ndarray]:
+    """Each pitched part's `TIMED` notes, busiest first, in an order that owes nothing to the order of tracks."""
+    notes = timed_notes(song, grid, np.flatnonzero(song.pitched))
+    owners = song.notes["part"][notes["index"]]
+    order = np.argsort(owners, kind="stable")
+    numbers, firsts = np.unique(owners[order], return_index=True)
+    parts = dict(zip(numbers.tolist(), np.split(notes[order], firsts[1:]), strict=True))
+
+    def rank(part: int) -> tuple[int, int, float, int]:
+        return -len(parts[part]), -parts[part]["pitch"].sum(), parts[part]["start"].sum(), song.parts[part].channel
+
+    return {part: parts[part] for part in sorted(parts, key=rank)}
+
+
+def _requested(song: Song, parts: dict[int, np.ndarray], track: int | str) -> int:
+    if track == "busiest":
+        return next(iter(parts))
+    numbers = [part + 1 for part in sorted(parts)]
+    if track in numbers:
+        return int(track) - 1
+    cause = f"part {track} is drums" if track in range(1, len(song.parts) + 1) else f"there is no part {track!r}"
+    allowed = ", ".join(map(str, numbers if len(numbers) <= 20 else [*numbers[:3], "...", numbers[-1]]))
+    raise OptionError(f"{song.name}: {cause}; choose {allowed} or 'busiest'")
+
+
+def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
+    """Weigh the parts against each other window by window, and follow the melody through them."""
+    numbers, notes = list(parts), list(parts.values())
+    syllables = hints.syllable_times(song, grid)
+    named = np.array([hints.name_weight(song.parts[part].name) for part in numbers])
+    sung = np.array([hints.lyrics_weight(syllables, top_line(part)["start"]) for part in notes])
+    played = np.array([hints.program_weight(song.parts[part].program) for part in numbers])
+    said = named + sung
+    # The file's word lifts a part a little and lowers its rivals a lot, so that they do not fill its rests.
+    said -= max(said.max() - hints.DECISIVE / 4, 0)
+
+    graph, owners = part_graph(notes)
+    chances = np.full((graph.groups.max() + 1, len(notes)), np.nan)
+    chances[graph.groups, owners] = probabilities(score("parts", graph) + (said + played)[owners], graph.groups)
+    totals = np.nansum(chances, axis=0)
+    carrier = carriers(chances, int(totals.argmax()))
+    line = top_line(join({i: _tune_in(notes[i]) for i in np.unique(carrier).tolist()}, carrier))
+    if _flaw(line):
+        line = _tune_in(notes[totals.argmax()])
+
+    counts = np.bincount(song.notes["part"][line["index"]], minlength=len(song.parts))[numbers]
+    main = int(counts.argmax())
+    runner_up = next(i for i in np.argsort(-totals, kind="stable").tolist() if i != main)
+    carried = np.nan_to_num(chances[np.arange(len(carrier)), carrier])
+    rival = (totals - np.bincount(carrier, carried, len(notes))).max()
+    certain = carried.sum() >= _CLEAR_LEAD * rival and carried[carried > 0].mean() >= 0.6
+
+    reason = "it sounds most like a tune"
+    if named[main] - named[runner_up] >= hints.DECISIVE / 2:
+        reason = "its name"
+    elif sung[main] - sung[runner_up] >= hints.DECISIVE / 4:
+        reason = "the lyrics fall on its notes"
+    if others := sorted(numbers[i] + 1 for i in np.flatnonzero(counts) if i != main):
+        reason += f"; handed to part{'s' * (len(others) > 1)} {', '.join(map(str, others))} in places"
+    return Melody(line["index"], numbers[main], reason, numbers[runner_up], bool(certain))
+
+
+def _tune_in(notes: np.ndarray) -> np.ndarray:
+    line = separate(notes)
+    return top_line(notes if _flaw(line) else line)
+
+
+def _require_tune(where: str, line: np.ndarray) -> None:
+    if flaw := _flaw(line):
+        raise SongError(f"{where}: {flaw}")
+
+
+def _flaw(line: np.ndarray) -> str | None:
+    """Why a line is no tune, if it is none."""
     if len(line) < MIN_NOTES:
-        raise SongError(f"{song.name}: too few notes to be a tune")
-    return Melody(np.array(line), part, "its name" if named else "the busiest part", None, bool(named))
+        return f"too few notes to be a tune: {len(line)} in a row, where {MIN_NOTES} are needed"
+    moves = np.diff(line["pitch"])
+    moves = moves[moves != 0]
+    if len(moves) < 2:
+        return "too few different notes to be a tune: it repeats one pitch"
+    runs = np.diff(np.flatnonzero(np.diff(np.sign(moves), prepend=0, append=0)))
+    if len(runs) <= 2 and runs.min() >= _SCALE_RUN and np.abs(moves).max() <= 3:
+        return "the notes are a scale, not a tune"
+    return None

@@ -1,0 +1,138 @@
+"""Fit one of the melody finder's networks on a corpus's `train` split: fit_melody.py CORPUS_DIR notes|parts.
+
+`notes` separates a melody inside a part, and `parts` chooses among parts. Neither sees names or instruments.
+"""
+
+import csv
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+import typer
+from melody_examples import Arrangement, Random, many_parts, one_part, read_labelled
+from torch import nn
+
+from upmt_hf.music.network import WEIGHTS, Graph
+from upmt_hf.music.parts import part_graph, windows
+from upmt_hf.music.separation import note_graph
+
+# How often each source is drawn.
+SHARES = {
+    "pop909": 0.5,
+    "openscore_lieder": 0.12,
+    "mutopia": 0.16,
+    "openscore_quartets": 0.05,
+    "open_hymnal": 0.04,
+    "bloomfield_songs": 0.04,
+    "bloomfield_carols": 0.02,
+    "openewld": 0.05,
+    "ceol_rince": 0.02,
+}
+Example = tuple[Graph, np.ndarray]  # and which of its items are melody
+
+
+class Network(nn.Module):
+    """`music.network.score` with gradients."""
+
+    def __init__(self, features: np.ndarray, depth: int, width: int) -> None:
+        super().__init__()
+        self.mean, self.spread = torch.tensor(features.mean(axis=0)), torch.tensor(features.std(axis=0) + 0.05)
+        self.embed, self.head = nn.Linear(features.shape[1], width), nn.Linear(width, 1, bias=False)
+        self.layers = nn.ModuleList(nn.Linear(3 * width, width) for _ in range(depth))
+
+    def forward(self, features: torch.Tensor, links: torch.Tensor) -> torch.Tensor:
+        state = self.embed((features - self.mean) / self.spread)
+        for layer, pairs in zip(self.layers, links, strict=True):
+            active = state.relu()
+            state = state + layer(torch.cat([active, active.index_select(0, pairs.flatten()).view(len(state), -1)], 1))
+        return self.head(state.relu())[:, 0]
+
+    def save(self, path: Path) -> None:
+        """Write half-precision weights, with the features' scaling folded in."""
+        tensors = self.state_dict()
+        embed = tensors["embed.weight"] / self.spread
+        weights = {
+            "embed": embed.T,
+            "embed_bias": tensors["embed.bias"] - embed @ self.mean,
+            "layers": torch.stack([tensors[f"layers.{i}.weight"].T for i in range(len(self.layers))]),
+            "layer_biases": torch.stack([tensors[f"layers.{i}.bias"] for i in range(len(self.layers))]),
+            "head": tensors["head.weight"][0],
+        }
+        np.savez(path, allow_pickle=False, **{name: value.half().numpy() for name, value in weights.items()})
+
+
+def note_example(piece: Arrangement, rng: Random) -> Example | None:
+    notes = one_part(piece, rng)
+    return note_graph(notes), notes["index"] > 0
+
+
+def part_example(piece: Arrangement, rng: Random) -> Example | None:
+    parts = many_parts(piece, rng)
+    if len(parts) < 2:
+        return None
+    graph, owners = part_graph(parts)
+    melodic = [np.isin(graph.groups, windows(notes[notes["index"] > 0])) for notes in parts]
+    return graph, np.array(melodic)[owners, np.arange(len(owners))]
+
+
+def draw(corpus: Path, make: Callable[[Arrangement, Random], Example | None], count: int, rng: Random) -> list[Example]:
+    paths = defaultdict(list)
+    with (corpus / "manifest.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            if row["split"] == "train":
+                paths[row["source"]].append(corpus / row["path"])
+    read = cache(read_labelled)
+    examples: list[Example] = []
+    while len(examples) < count:
+        source, piece = paths[rng.choice(list(SHARES), p=list(SHARES.values()))], None
+        while piece is None:
+            piece = read(source[rng.integers(len(source))])
+        if example := make(piece, rng):
+            graph, labels = example
+            examples.append(
+                (Graph(graph.features.astype(np.float16), graph.links.astype(np.int32), graph.groups), labels)
+            )
+    return examples
+
+
+def loss(network: Network, example: Example) -> torch.Tensor:
+    """Summed cross-entropy of the choice, in each group, among its items and "none of them"."""
+    features, links, groups, labels = map(torch.from_numpy, (*example[0], example[1]))
+    odds = network(features.float(), links.long()).clamp(-30, 30).exp()
+    zeros = torch.zeros(int(groups.max()) + 1)
+    right = zeros.index_add(0, groups, odds * labels)
+    return (zeros.index_add(0, groups, odds).log1p() - torch.where(right > 0, right, 1).log()).sum()
+
+
+def main(corpus: Path, name: Literal["notes", "parts"], examples: int = 5000, steps: int = 6000, seed: int = 0) -> None:
+    torch.manual_seed(seed)
+    rng = np.random.default_rng(seed)
+    data = draw(corpus, note_example if name == "notes" else part_example, examples, rng)
+    sample = np.concatenate([graph.features for graph, _ in data[:200]]).astype(np.float32)
+    network = Network(sample, depth=len(data[0][0].links), width=48 if name == "notes" else 32)
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=steps, pct_start=0.05)
+    recent = []
+    for step in range(1, steps + 1):
+        batch = [data[i] for i in rng.integers(len(data), size=3)]
+        mean = torch.stack([loss(network, example) for example in batch]).sum() / sum(
+            g.groups.max() + 1 for g, _ in batch
+        )
+        optimizer.zero_grad()
+        mean.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+        schedule.step()
+        recent.append(mean.item())
+        if step % 1000 == 0:
+            print(f"step {step}: loss {np.mean(recent[-1000:]):.3f}", flush=True)
+    WEIGHTS.mkdir(exist_ok=True)
+    network.save(WEIGHTS / f"{name}.npz")
+
+
+if __name__ == "__main__":
+    typer.run(main)
