@@ -5,15 +5,34 @@ import tempfile
 
 import pytest
 
+from tests.hub_server import HubServer
+
 # Set before any Hugging Face library is imported: no test reaches the Hub or touches the user's token and caches.
 _HOME = tempfile.TemporaryDirectory(prefix="upmt-tests-")
-os.environ.update(HF_HOME=_HOME.name, HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
+_HUB = HubServer()
+os.environ.update(HF_HOME=_HOME.name, HF_ENDPOINT=_HUB.url, HF_HUB_OFFLINE="1", HF_HUB_DISABLE_XET="1")
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", OMP_NUM_THREADS="1")
 for _name in ("HF_TOKEN", "HF_TOKEN_PATH", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_CACHE", "HF_DATASETS_CACHE"):
     os.environ.pop(_name, None)
 
 
 def pytest_unconfigure():
+    _HUB.server_close()
     _HOME.cleanup()
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path_factory):
+    """An empty Hub on the loopback interface, and a client that is online, logged in and has an empty cache."""
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path_factory.mktemp("hub-cache")))
+    monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "0")
+    monkeypatch.setenv("HF_TOKEN", _HUB.token)
+    with _HUB.serving():
+        yield _HUB
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +48,16 @@ def tiny_base(tiny_base_dir):
     from upmt_hf.model.loading import load_base
 
     return load_base(tiny_base_dir)
+
+
+@pytest.fixture(scope="session")
+def tiny_profile(tiny_base):
+    """A profile tuned on the tiny base."""
+    from tests.models import random_lead
+    from upmt_hf.profile import Recipe
+    from upmt_hf.training.personalize import personalize
+
+    return personalize(tiny_base, [random_lead()], Recipe(steps=5, learning_rate=0.02))
 
 
 @pytest.fixture(scope="session")

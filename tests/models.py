@@ -1,5 +1,7 @@
 """Tiny models, and melodies for them to learn."""
 
+from functools import partial
+
 import numpy as np
 import torch
 
@@ -39,3 +41,14 @@ def random_lead(seed=0, notes=48):
     bars = Bars(starts, np.tile([4, 4], (len(starts), 1)))
     chords = np.array([0, 5, 7, 0])[bars.index(onsets) % 4]
     return Lead(onsets, durations, pitches, np.full(notes, 79), np.full(notes, 112), chords, np.zeros(notes, int), bars)
+
+
+def logits(model, seed=0):
+    """A model's logits for a melody."""
+    with torch.no_grad():
+        return model(**UPMTProcessor()(random_lead(seed, notes=12))).logits
+
+
+def same_tensors(one, other, **tolerance):
+    close = partial(torch.allclose, **tolerance) if tolerance else torch.equal
+    return one.keys() == other.keys() and all(close(one[name], other[name]) for name in one)

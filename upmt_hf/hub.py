@@ -6,9 +6,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token, snapshot_download
+from huggingface_hub import (
+    CommitOperationAdd,
+    CommitOperationDelete,
+    HfApi,
+    constants,
+    errors,
+    get_token,
+    snapshot_download,
+)
+from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import tqdm
 
 from upmt_hf.errors import UPMTError
 
@@ -24,6 +34,11 @@ class Fetched(NamedTuple):
     revision: str | None = None
 
 
+class _NoBar(tqdm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs | {"disable": True})
+
+
 def fetch(
     name_or_path: str | os.PathLike[str], files: list[str], revision: str | None, token: Token, error: type[UPMTError]
 ) -> Fetched:
@@ -34,8 +49,18 @@ def fetch(
     if not isinstance(name_or_path, str) or not _HUB_ID.fullmatch(name_or_path) or os.path.lexists(folder):
         raise error(f"{name_or_path}: no such folder, and not a Hub id like user/name")
     with _explained(name_or_path, error, "no such folder, and "):
-        snapshot = snapshot_download(name_or_path, revision=revision, token=token, allow_patterns=files)
+        snapshot = snapshot_download(
+            name_or_path, revision=revision, token=token, allow_patterns=files, tqdm_class=_NoBar
+        )
     return Fetched(Path(snapshot), name_or_path, Path(snapshot).name)
+
+
+def cached(repo_id: str) -> list[Fetched]:
+    """The commits of a model repository that the local cache holds."""
+    if not _HUB_ID.fullmatch(repo_id):
+        return []
+    snapshots = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repo_id, repo_type="model"), "snapshots")
+    return [Fetched(folder, repo_id, folder.name) for folder in sorted(snapshots.glob("*"))]
 
 
 def push(

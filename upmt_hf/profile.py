@@ -21,7 +21,8 @@ from upmt_hf.model.adapter import Adapter
 from upmt_hf.model.loading import Identity
 from upmt_hf.music.key import key_shift
 from upmt_hf.music.lead import Lead
-from upmt_hf.profile_format import FORMAT, StoredAdapter, StoredLead, StoredProfile
+from upmt_hf.music.song import MAX_NOTES
+from upmt_hf.profile_format import FORMAT, MAX_FAVORITES, StoredAdapter, StoredLead, StoredProfile
 from upmt_hf.recipe import Recipe, first_problem
 
 __all__ = ["Profile", "Recipe"]
@@ -47,8 +48,8 @@ class Profile:
     losses: tuple[float, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        if not self.favorites:
-            raise ProfileError("a profile needs at least one favorite")
+        if not 1 <= len(self.favorites) <= MAX_FAVORITES or sum(map(len, self.favorites)) > MAX_NOTES:
+            raise ProfileError(f"a profile holds 1 to {MAX_FAVORITES} favorites, of {MAX_NOTES:,} notes at most in all")
 
     @cached_property
     def tunes(self) -> list[Lead]:
@@ -69,9 +70,9 @@ class Profile:
         try:
             stored = _parsed(_read(folder, PROFILE))
             adapter = _adapter(_read(folder, WEIGHTS), stored.adapter, stored.recipe) if stored.adapter else None
+            return cls([lead.lead() for lead in stored.favorites], stored.recipe, adapter, tuple(stored.losses))
         except ProfileError as error:
             raise ProfileError(f"{name_or_path}: {error}") from None
-        return cls([favorite.lead() for favorite in stored.favorites], stored.recipe, adapter, tuple(stored.losses))
 
     def save_pretrained(self, save_directory: str | os.PathLike[str]) -> None:
         """Write the profile's files into a folder. An earlier profile there is replaced, and nothing else is.

@@ -11,7 +11,7 @@ from upmt_hf.music.song import MAX_NOTES
 from upmt_hf.recipe import Recipe
 
 FORMAT: Literal[1] = 1
-MAX_FAVORITES = 100
+MAX_FAVORITES = 500
 MAX_STEP = 2**21  # a day of music at 120 quarter notes a minute
 
 Step = Annotated[int, Field(ge=-MAX_STEP, le=MAX_STEP)]
@@ -79,11 +79,5 @@ class StoredProfile(_Record):
     format: Literal[1]
     recipe: Recipe
     adapter: StoredAdapter | None
-    losses: list[float] = Field(max_length=2000)
+    losses: list[float]
     favorites: list[StoredLead] = Field(min_length=1, max_length=MAX_FAVORITES)
-
-    @model_validator(mode="after")
-    def _is_not_too_long(self) -> Self:
-        if sum(len(favorite.onsets) for favorite in self.favorites) > MAX_NOTES:
-            raise ValueError(f"the favorites have more than the limit of {MAX_NOTES:,} notes")
-        return self

@@ -9,13 +9,7 @@ from upmt_hf.model.adapter import Lora
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {
-        "steps": None,
-        "stop_loss": 0.1,
-        "batch_size": 4,
-        "learning_rate": 5e-3,
-        "lora": Lora(r=16, lora_alpha=32),
-    },
+    "paper": {"steps": None, "stop_loss": 0.1, "learning_rate": 2e-3, "lora": Lora(r=16, lora_alpha=32)},
 }
 
 

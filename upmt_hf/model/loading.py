@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 
 from upmt_hf.errors import ModelError, OptionError
-from upmt_hf.hub import Token, fetch
+from upmt_hf.hub import Token, cached, fetch
 from upmt_hf.model.configuration_upmt import UPMTConfig
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.remi import remi
@@ -46,9 +46,12 @@ class Base:
     @classmethod
     def of(cls, model: UPMTForCausalLM) -> Self:
         """Identify a model that is loaded already, such as by `AutoModelForCausalLM`."""
-        name, revision = model.name_or_path, getattr(model.config, "_commit_hash", None)
-        origin = (name, revision) if revision and not Path(name).exists() else ()
-        return cls(model, Identity(_checksum(model), *origin))
+        checksum = _checksum(model.state_dict())
+        # transformers forgets which commit it loaded, but the Hub's cache has it.
+        for folder, *origin in cached(model.name_or_path):
+            if (folder / WEIGHTS).is_file() and _checksum(safetensors.torch.load_file(folder / WEIGHTS)) == checksum:
+                return cls(model, Identity(checksum, *origin))
+        return cls(model, Identity(checksum))
 
 
 def load_base(
@@ -71,21 +74,34 @@ def load_base(
         raise ModelError(f"{name_or_path}: not a base model, as it has no {missing[0]}")
     try:
         model = _read(folder)
-    except Exception as error:  # torch, safetensors and the config's validators each have their own
-        cause = error if isinstance(error, ModelError) else f"{CONFIG} or {WEIGHTS} is damaged, or they do not match"
+    except Exception as error:  # torch and safetensors each have their own
+        cause = error if isinstance(error, ModelError) else f"{WEIGHTS} is damaged or does not match {CONFIG}"
         raise ModelError(f"{name_or_path}: {cause}") from error
-    identity = Identity(_checksum(model), *origin)
+    identity = Identity(_checksum(model.state_dict()), *origin)
     return Base(model.to(device, dtype).eval(), identity)
 
 
-def _read(folder: Path) -> UPMTForCausalLM:
-    """Stricter than `from_pretrained`, which fills missing weights at random and can be pointed at code or pickles."""
-    settings = json.loads((folder / CONFIG).read_bytes())
-    if settings.get("model_type") != UPMTConfig.model_type:
+def read_config(path: Path) -> UPMTConfig:
+    """The sizes in a config.json, and nothing else of it: other entries can point transformers at code or pickles."""
+    try:
+        settings = json.loads(path.read_bytes())
+        config = UPMTConfig(**{name: settings[name] for name in UPMTConfig.__annotations__ if name in settings})
+        model_type = settings.get("model_type", UPMTConfig.model_type)
+    except Exception as error:  # the file system, JSON and the config's validators each have their own
+        raise ModelError("the configuration is missing or damaged") from error
+    if model_type != UPMTConfig.model_type:
         raise ModelError("not an UP-Transformer model")
-    config = UPMTConfig(**{name: settings[name] for name in UPMTConfig.__annotations__ if name in settings})
     if config.vocab_size != len(remi()):
-        raise ModelError("the model was trained on other tokens than this release uses")
+        raise ModelError("the model is for other tokens than this release uses")
+    head, rest = divmod(config.hidden_size, max(config.num_attention_heads, 1))
+    if rest or config.position_size % 2 or not 0 < config.position_size < head or config.sliding_window < 2:
+        raise ModelError("each head must be wider than an even position_size, and sliding_window at least 2")
+    return config
+
+
+def _read(folder: Path) -> UPMTForCausalLM:
+    """Stricter than `from_pretrained`, which would fill in missing weights at random."""
+    config = read_config(folder / CONFIG)
     with torch.device("meta"):
         model = UPMTForCausalLM(config)
     weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
@@ -95,9 +111,9 @@ def _read(folder: Path) -> UPMTForCausalLM:
     return model
 
 
-def _checksum(model: torch.nn.Module) -> str:
+def _checksum(weights: dict[str, torch.Tensor]) -> str:
     digest = hashlib.sha256()
-    for name, tensor in sorted(model.state_dict().items()):
+    for name, tensor in sorted(weights.items()):
         digest.update(name.encode())
         digest.update(tensor.cpu().float().contiguous().numpy().data)
     return digest.hexdigest()

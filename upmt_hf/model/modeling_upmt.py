@@ -43,7 +43,9 @@ class RelativeAttention(nn.Module):
     def forward(self, hidden: Tensor, waves: tuple[Tensor, Tensor], mask: Tensor | None, cache: Cache | None) -> Tensor:
         """Attend over (batch, tokens, hidden). `waves` is (cos, sin) at the tokens; no `mask` means causal."""
         batch, length, _ = hidden.shape
-        query, key, value = self.qkv_proj(hidden).view(batch, length, self.heads, -1).transpose(1, 2).split(self.sizes, -1)
+        query, key, value = (
+            self.qkv_proj(hidden).view(batch, length, self.heads, -1).transpose(1, 2).split(self.sizes, -1)
+        )
         cos, sin = (wave.to(query.dtype) for wave in waves)
         on_sin, on_cos = ((query + self.position_bias.to(query.dtype)) @ self.position_weight).chunk(2, -1)
         content = query + self.content_bias.to(query.dtype)
@@ -121,12 +123,13 @@ class UPMTForCausalLM(PreTrainedModel, GenerationMixin):
             **kwargs: Passed to the loss.
         """
         segments = input_ids.split(self.config.sliding_window, dim=1)
+        keep_cache = use_cache or cache is not None
         if cache is None and (use_cache or len(segments) > 1):
             cache = DynamicCache(config=self.config)
         hidden = torch.cat([self._segment(segment, attention_mask, cache) for segment in segments], dim=1)
         logits = self.lm_head(self.norm(hidden[:, -logits_to_keep:]))
         loss = None if labels is None else self.loss_function(logits, labels, self.config.vocab_size, **kwargs)
-        return CausalLMOutputWithPast(loss=loss, logits=logits, cache=cache)
+        return CausalLMOutputWithPast(loss=loss, logits=logits, cache=cache if keep_cache else None)
 
     def _segment(self, input_ids: Tensor, padding: Tensor | None, cache: Cache | None) -> Tensor:
         length = input_ids.shape[1]

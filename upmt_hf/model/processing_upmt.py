@@ -16,6 +16,7 @@ from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.music.chords import CHORD_NAMES, NO_CHORD
 from upmt_hf.music.key import find_keys
 from upmt_hf.music.lead import STEPS, Bars, Lead
+from upmt_hf.music.notation import lead_to_midi
 from upmt_hf.music.song import SongSource
 
 Tokenizable = SongSource | Analysis | Lead
@@ -66,8 +67,6 @@ class UPMTProcessor(ProcessorMixin):
 
     def decode(self, token_ids: Tensor | np.ndarray | Sequence[int], **kwargs: Any) -> bytes:
         """The melody that (tokens,) ids spell, as a MIDI file."""
-        from upmt_hf.music.notation import lead_to_midi
-
         return lead_to_midi(self.decode_lead(token_ids))
 
     def batch_decode(self, sequences: Tensor | np.ndarray | Sequence[Sequence[int]], **kwargs: Any) -> list[bytes]:

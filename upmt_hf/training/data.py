@@ -1,7 +1,5 @@
-"""From MIDI files to training examples."""
+"""From tokenized songs to training examples."""
 
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,28 +8,11 @@ from datasets import Dataset
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from upmt_hf.errors import UPMTError
 from upmt_hf.model.remi import remi
-from upmt_hf.music.analysis import analyse
 from upmt_hf.training.loss import IGNORED
 
-MIDI_SUFFIXES = {".mid", ".midi", ".kar", ".rmi"}
 CHORDLESS_SHARE = 0.15  # so that a lone melody and the paper's method work too
 CONTEXT_SHARE = 0.15  # so that instant mode can show the favorite first
-
-
-def midi_files(folder: Path) -> list[Path]:
-    """Every MIDI file below a folder."""
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in MIDI_SUFFIXES and path.is_file())
-
-
-def tokenize_song(midi: str | bytes) -> dict[str, Any]:
-    """A song's `input_ids`, which are empty if it is unusable, and a `checksum` of its tune."""
-    try:
-        lead = analyse(midi).lead
-    except UPMTError:
-        return {"input_ids": np.zeros(0, int), "checksum": 0}
-    return {"input_ids": remi().encode_lead(lead), "checksum": zlib.crc32(np.diff(lead.pitches).tobytes())}
 
 
 def collate(examples: list[dict[str, Any]]) -> dict[str, Tensor]:

@@ -1,28 +1,42 @@
 """Tune an adapter on favorites: `accelerate launch -m upmt_hf.training.personalize --data MIDI --output_dir me`."""
 
+import argparse
+import json
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate.state import AcceleratorState, PartialState
 from accelerate.utils import patch_environment
+from datasets import Features, Value
 from peft import LoraConfig
 from torch import Tensor, nn
-from transformers import PrinterCallback, TrainerCallback, TrainerControl, TrainerState, TrainingArguments, set_seed
+from transformers import (
+    HfArgumentParser,
+    PrinterCallback,
+    TrainerCallback,
+    TrainerControl,
+    TrainerState,
+    TrainingArguments,
+    set_seed,
+)
 from transformers.utils import logging
 
 from upmt_hf.errors import OptionError
 from upmt_hf.model.adapter import Adapter, Lora, adapter_tensors
-from upmt_hf.model.loading import Base
+from upmt_hf.model.loading import BASE_MODEL, Base, load_base
 from upmt_hf.model.remi import remi
 from upmt_hf.model.threads import borrowed_generators, one_thread
 from upmt_hf.music.lead import Lead
 from upmt_hf.profile import Profile, Recipe
+from upmt_hf.profile_format import StoredLead
 from upmt_hf.training.data import collate, segments
+from upmt_hf.training.launch import checkpoint_to_resume, launched, read_songs
 from upmt_hf.training.loss import favorite_weights
 from upmt_hf.training.trainer import FavoriteAwareTrainer
 
@@ -157,3 +171,61 @@ def _alone() -> Iterator[None]:
         for shared, saved in states:
             shared.clear()
             shared.update(saved)
+
+
+@dataclass
+class PersonalizeArguments:
+    """What to tune on, and how."""
+
+    data: str = field(metadata={"help": "A MIDI file, a folder of them, or a data set with a `midi` column."})
+    model: str = field(default=BASE_MODEL, metadata={"help": "The base: a folder or a Hub id."})
+    method: str = field(default="default", metadata={"help": "default or paper; it sets the other defaults."})
+    events: str | None = field(default=None, metadata={"help": "Some of pitch,duration,position."})
+    alpha: float | None = field(default=None, metadata={"help": "The loss weight of every token class."})
+    num_proc: int | None = field(default=None, metadata={"help": "Processes that read the songs."})
+
+
+def _stored(lead: Lead) -> dict[str, str]:
+    return {"lead": json.dumps(StoredLead.fields_of(lead))}
+
+
+def _parse() -> tuple[PersonalizeArguments, TrainingArguments]:
+    """The command line, whose defaults are the method's."""
+    first = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    first.add_argument("--method", default="default")
+    first.add_argument("--num_train_epochs", "--num-train-epochs")
+    known, _ = first.parse_known_args()
+    parser = HfArgumentParser((PersonalizeArguments, TrainingArguments))
+    parser.set_defaults(**schedule(Recipe.preset(known.method)) | ({"max_steps": -1} if known.num_train_epochs else {}))
+    return parser.parse_args_into_dataclasses()
+
+
+def main() -> None:
+    """Parse the command line, personalize, and save the profile in `output_dir`."""
+    with launched():
+        arguments, training = _parse()
+        training.resume_from_checkpoint = checkpoint_to_resume(training)
+        recipe = Recipe.preset(
+            arguments.method,
+            events=arguments.events,
+            alpha=arguments.alpha,
+            seed=training.seed,
+            batch_size=training.per_device_train_batch_size,
+            learning_rate=training.learning_rate,
+            epochs=math.ceil(training.num_train_epochs),
+            steps=training.max_steps if training.max_steps > 0 else None,
+        )
+        if training.max_steps <= 0:
+            recipe = recipe.model_copy(update={"steps": None})
+        base = load_base(arguments.model)
+        songs = read_songs(arguments.data, _stored, Features(lead=Value("string")), arguments.num_proc, training)
+        favorites = [StoredLead.model_validate_json(lead).lead() for lead in songs["train"]["lead"]]
+        with one_thread():
+            profile = personalize(base, favorites, recipe, training=training)
+        if training.should_save:
+            profile.save_pretrained(training.output_dir)
+            print(f"Saved the profile in {training.output_dir}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,23 +1,29 @@
 """Pre-train a base: `accelerate launch -m upmt_hf.training.pretrain --data MIDI_FOLDER --output_dir base`."""
 
-from collections.abc import Iterator
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from datasets import Dataset, DatasetDict, load_dataset, load_from_disk
+from datasets import Dataset, DatasetDict, Features, List, Value
 from torch import Tensor
 from transformers import EvalPrediction, HfArgumentParser, TrainingArguments, set_seed
-from transformers.trainer_utils import get_last_checkpoint
 
-from upmt_hf.errors import UPMTError
+from upmt_hf.errors import ModelError, UPMTError
 from upmt_hf.model.configuration_upmt import UPMTConfig
+from upmt_hf.model.loading import load_base, read_config
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
+from upmt_hf.model.processing_upmt import UPMTProcessor
 from upmt_hf.model.remi import remi
-from upmt_hf.training.data import RandomWindows, collate, midi_files, tokenize_song
+from upmt_hf.music.lead import Lead
+from upmt_hf.training.data import RandomWindows, collate
+from upmt_hf.training.launch import checkpoint_to_resume, launched, read_songs
 from upmt_hf.training.muon import MuonWithAdamW
 from upmt_hf.training.trainer import FavoriteAwareTrainer
+
+COLUMNS = Features(input_ids=List(Value("int64")), checksum=Value("int64"))
 
 
 @dataclass
@@ -32,36 +38,35 @@ class PretrainArguments:
     num_proc: int | None = field(default=None, metadata={"help": "Processes that tokenize."})
 
 
-def load_songs(data: str, validation_share: float, num_proc: int | None) -> tuple[Dataset, Dataset]:
-    """Tokenized training and validation songs. Copies of one tune stay on one side."""
-    splits = _open(data).map(tokenize_song, input_columns="midi", remove_columns="midi", num_proc=num_proc)
-    usable = splits.filter(bool, input_columns="checksum")
-    total, kept = (sum(each.num_rows.values()) for each in (splits, usable))
-    print(f"{kept} songs; skipped {total - kept} unusable files")
-    if "validation" in usable:
-        return usable["train"], usable["validation"]
-    checksums = np.array(usable["train"]["checksum"])
+def tokenized(lead: Lead) -> dict[str, Any]:
+    """A melody's `input_ids`, and a `checksum` of its tune that is the same in every key."""
+    return {"input_ids": remi().encode_lead(lead), "checksum": zlib.crc32(np.diff(lead.pitches).tobytes())}
+
+
+def split_by_song(songs: DatasetDict, validation_share: float) -> tuple[Dataset, Dataset]:
+    """Training and validation songs: the data's own splits, or else ones that keep copies of a tune on one side."""
+    if len(songs.get("validation", [])):
+        return songs["train"], songs["validation"]
+    checksums = np.array(songs["train"]["checksum"])
     tunes = np.unique(checksums)
     if len(tunes) < 2:
-        raise UPMTError(f"{data}: pre-training needs at least two different usable songs")
+        raise UPMTError("pre-training needs at least two different usable songs")
     held_out = np.isin(checksums, tunes[: np.clip(round(validation_share * len(tunes)), 1, len(tunes) - 1)])
-    return usable["train"].select(np.flatnonzero(~held_out)), usable["train"].select(np.flatnonzero(held_out))
+    return songs["train"].select(np.flatnonzero(~held_out)), songs["train"].select(np.flatnonzero(held_out))
 
 
-def _open(data: str) -> DatasetDict:
-    folder = Path(data)
-    if files := midi_files(folder):
-        # The stamps key the cache, so that an edited file is tokenized again.
-        stamps = [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in files]
-        return DatasetDict(train=Dataset.from_generator(_read_files, gen_kwargs={"stamps": stamps}))
-    saved = any((folder / name).exists() for name in ("dataset_dict.json", "state.json"))
-    found = load_from_disk(data) if saved else load_dataset(data)
-    return found if isinstance(found, DatasetDict) else DatasetDict(train=found)
-
-
-def _read_files(stamps: list[tuple[str, int, int]]) -> Iterator[dict[str, bytes]]:
-    for path, *_ in stamps:
-        yield {"midi": Path(path).read_bytes()}
+def _first_model(arguments: PretrainArguments) -> UPMTForCausalLM:
+    if arguments.model and arguments.config:
+        raise UPMTError("give --model to continue from a base or --config to start a new one, not both")
+    if arguments.model:
+        return load_base(arguments.model).model
+    if not arguments.config:
+        return UPMTForCausalLM(UPMTConfig())
+    path = Path(arguments.config)
+    try:
+        return UPMTForCausalLM(read_config(path / "config.json" if path.is_dir() else path))
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from error
 
 
 def _token_losses(logits: Tensor, labels: Tensor) -> Tensor:
@@ -76,12 +81,9 @@ def _pitch_loss(prediction: EvalPrediction) -> dict[str, float]:
 def pretrain(arguments: PretrainArguments, training: TrainingArguments) -> FavoriteAwareTrainer:
     """Train and save a base, continuing from the last checkpoint in `output_dir` if there is one."""
     set_seed(training.seed)
-    with training.main_process_first(desc="tokenizing"):
-        train, validation = load_songs(arguments.data, arguments.validation_share, arguments.num_proc)
-    if arguments.model:
-        model = UPMTForCausalLM.from_pretrained(arguments.model)
-    else:
-        model = UPMTForCausalLM(UPMTConfig.from_pretrained(arguments.config) if arguments.config else UPMTConfig())
+    model, checkpoint = _first_model(arguments), checkpoint_to_resume(training)
+    splits = read_songs(arguments.data, tokenized, COLUMNS, arguments.num_proc, training)
+    train, validation = split_by_song(splits, arguments.validation_share)
 
     songs = list(train.with_format("numpy")["input_ids"])
     weights = np.array(train["weight"]) if "weight" in train.column_names else np.ones(len(songs))
@@ -90,10 +92,12 @@ def pretrain(arguments: PretrainArguments, training: TrainingArguments) -> Favor
     if training.max_steps < 0:  # windows are drawn afresh throughout, so epochs become steps
         training.max_steps = max(round(training.num_train_epochs * sum(map(len, songs)) / length / step_size), 1)
     training.remove_unused_columns = False
+    training.use_cache = True  # Trainer copies it into the saved config, for `generate`
     trainer = FavoriteAwareTrainer(
         model,
         training,
         data_collator=collate,
+        processing_class=UPMTProcessor(),
         train_dataset=RandomWindows(songs, weights, length, training.max_steps * step_size, training.seed),
         eval_dataset=validation,
         optimizers=(MuonWithAdamW(model, training.learning_rate, training.weight_decay), None),
@@ -101,10 +105,10 @@ def pretrain(arguments: PretrainArguments, training: TrainingArguments) -> Favor
         preprocess_logits_for_metrics=_token_losses,
         compute_metrics=_pitch_loss,
     )
-    last = get_last_checkpoint(training.output_dir) if Path(training.output_dir).is_dir() else None
-    trainer.train(resume_from_checkpoint=training.resume_from_checkpoint or last)
-    trainer.save_metrics("eval", trainer.evaluate())
+    trainer.train(resume_from_checkpoint=checkpoint)
     trainer.save_model()
+    trainer.save_metrics("eval", trainer.evaluate())
+    trainer.save_state()
     return trainer
 
 
@@ -112,7 +116,8 @@ def main() -> None:
     """Parse the command line and pre-train."""
     parser = HfArgumentParser((PretrainArguments, TrainingArguments))
     parser.set_defaults(learning_rate=3e-3, weight_decay=0.1, warmup_steps=0.01, per_device_eval_batch_size=1)
-    pretrain(*parser.parse_args_into_dataclasses())
+    with launched():
+        pretrain(*parser.parse_args_into_dataclasses())
 
 
 if __name__ == "__main__":
