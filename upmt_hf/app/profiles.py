@@ -1,0 +1,96 @@
+"""Profiles on their way to and from visitors: as zip files, and through the Hub with the visitor's own token."""
+
+import io
+import re
+import tempfile
+import zipfile
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+from huggingface_hub.errors import RemoteEntryNotFoundError
+
+from upmt_hf.app import limits
+from upmt_hf.errors import ProfileError
+from upmt_hf.profile import PROFILE, WEIGHTS, Profile
+from upmt_hf.recipe import Recipe
+
+_NEEDED = (PROFILE, WEIGHTS)
+_TOO_LARGE = f"the profile is larger than this page's limit of {limits.PROFILE_BYTES // 2**20} MB"
+
+
+def to_zip(profile: Profile) -> bytes:
+    """The folder that `save_pretrained` writes, zipped."""
+    buffer = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="upmt-") as folder, zipfile.ZipFile(buffer, "w") as archive:
+        profile.save_pretrained(folder)
+        for path in sorted(Path(folder).iterdir()):
+            archive.writestr(path.name, path.read_bytes(), zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def from_zip(name: str, data: bytes) -> Profile:
+    """Read a zipped profile folder. Nothing is unpacked under a name that the archive gives."""
+    files = {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = {PurePosixPath(member.filename).name: member for member in archive.infolist()}
+            for wanted in members.keys() & _NEEDED:
+                # With the other methods, `zipfile` unpacks a whole block however little is asked for.
+                if members[wanted].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise zipfile.BadZipFile
+                with archive.open(members[wanted]) as file:
+                    files[wanted] = file.read(limits.PROFILE_BYTES + 1)
+    except Exception as error:  # a damaged archive raises half a dozen unrelated types
+        raise ProfileError(f"{name}: this is not a profile's zip file, or it is damaged") from error
+    return _loaded(name, files)
+
+
+def from_hub(repo_id: str, token: str) -> Profile:
+    """Download a profile past the host's cache, which would hand one visitor's private profile to the next."""
+    repo_id, credential = _checked(repo_id), token.strip() or False
+    files = {}
+    with tempfile.TemporaryDirectory(prefix="upmt-") as cache:
+        for name in _NEEDED:
+            try:
+                found = get_hf_file_metadata(hf_hub_url(repo_id, name), token=credential)
+                if found.size is None or found.size > limits.PROFILE_BYTES:
+                    raise ProfileError(f"{repo_id}: {_TOO_LARGE}")
+                path = hf_hub_download(repo_id, name, revision=found.commit_hash, token=credential, cache_dir=cache)
+                files[name] = Path(path).read_bytes()
+            except RemoteEntryNotFoundError:
+                continue  # an instant profile has no weights, and `_loaded` names any other lack
+            except ProfileError:
+                raise
+            except Exception as error:  # the client's errors and its HTTP library's have no common base
+                cause = "the Hub did not give it out; check the name, and enter your token if it is private"
+                raise ProfileError(f"{repo_id}: {cause}") from error
+    return _loaded(repo_id, files)
+
+
+def push(profile: Profile, repo_id: str, token: str, *, public: bool) -> str:
+    """Upload a profile, and return its address. With no token the Hub client would use the host's."""
+    if not token.strip():
+        raise ProfileError("pushing needs your own Hugging Face token, with write access")
+    return profile.push_to_hub(_checked(repo_id), private=not public, token=token.strip())
+
+
+def _checked(repo_id: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", repo_id.strip(), re.ASCII):
+        raise ProfileError("write the Hub id like user/name")
+    return repo_id.strip()
+
+
+def _loaded(name: str, files: dict[str, bytes]) -> Profile:
+    if any(len(data) > limits.PROFILE_BYTES for data in files.values()):
+        raise ProfileError(f"{name}: {_TOO_LARGE}")
+    with tempfile.TemporaryDirectory(prefix="upmt-") as folder:
+        for file, data in files.items():
+            Path(folder, file).write_bytes(data)
+        try:
+            profile = Profile.from_pretrained(Path(folder))
+        except ProfileError as error:
+            raise ProfileError(str(error).replace(folder, name)) from None
+    # A profile for another base is tuned again, and a stranger must not choose how long that takes.
+    given = profile.recipe
+    return replace(profile, recipe=Recipe.preset(given.method, events=given.events, seed=given.seed, lora=given.lora))
