@@ -134,13 +134,15 @@ def _encode(raw: bytearray, track: smf.Track, dropped: set[int], new: Messages) 
             messages.append((event.tick, written if written[0] & 0x80 else bytes([event.status]) + written))
         at = event.end
     messages += [message for message in new if message[1][0] >= smf.NOTE_ON]
-    return smf.track_chunk(sorted(messages, key=lambda message: message[0]), track.events[-1].tick)
+    last = track.events[-1]
+    tail = bytes(raw[last.end : track.end]) if last.ends_track else b""
+    return smf.track_chunk(sorted(messages, key=lambda message: message[0]), last.tick, tail)
 
 
 def _resize_wrapper(raw: bytearray, file: smf.MidiFile) -> None:
     """Correct the sizes in an RMID container, which pads its chunks to an even length."""
     growth, start = len(raw) - len(file.raw), file.header
-    if growth and start:
+    if growth and raw[8:12] == b"RMID" and raw[start - 8 : start - 4] == b"data":
         size = min(int.from_bytes(raw[start - 4 : start], "little"), len(file.raw) - start)
         end = start + size + growth
         raw[end : end + size % 2] = bytes((size + growth) % 2)

@@ -1,7 +1,10 @@
 """A Song: a MIDI file together with the notes, parts and timing that its events make."""
 
+import io
 import os
+import re
 from collections import defaultdict, deque
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +14,17 @@ import numpy as np
 
 from upmt_hf.errors import SongError
 from upmt_hf.music import smf
+from upmt_hf.music.instruments import DRUM_CHANNEL as DRUM_CHANNEL
+from upmt_hf.music.instruments import Instruments
 
 MAX_NOTES = 100_000
+MAX_PARTS = 512
+MAX_OVERLAPS = 2_000_000  # pairs of notes held at once on one channel
 DEFAULT_TEMPO = 500_000  # microseconds a quarter note
-DRUM_CHANNEL = 9
 NEVER = np.iinfo(np.int64).max  # a tick after every other
 
-# Times are ticks. `on` and `off` index the events of the part's track; `off` is -1 for a note never released.
+# Times are ticks. `on` and `off` index the events of the part's track; `off` is -1 for a note never released,
+# whose `end` is a guess.
 NOTE = np.dtype([(field, np.int64) for field in ("part", "start", "end", "pitch", "velocity", "on", "off")])
 # A release that ends no note. `offset` is where its key byte lies in the file.
 STRAY = np.dtype([(field, np.int64) for field in ("outlet", "tick", "pitch", "offset")])
@@ -104,16 +111,14 @@ class Song:
     @cached_property
     def tempos(self) -> np.ndarray:
         """Rows of (tick, microseconds a quarter note), from tick 0."""
-        changes = {tick: int.from_bytes(data[:3]) for tick, data in self.metas(smf.TEMPO) if any(data[:3])}
+        changes = {tick: int.from_bytes(data[:3]) for tick, data in self.metas(smf.TEMPO) if data[2:] and any(data[:3])}
         return np.array(list(({0: DEFAULT_TEMPO} | changes).items()))
 
     def seconds(self, ticks: np.ndarray) -> np.ndarray:
         """When the ticks sound."""
-        division = self.file.division
-        if division < 0:
-            frames = -(division >> 8)
-            return ticks / ((29.97 if frames == 29 else frames) * (division & 0xFF))
-        starts, tick_length = self.tempos[:, 0], self.tempos[:, 1] / 1e6 / division
+        if self.file.division < 0:
+            return ticks / self.file.ticks_a_second
+        starts, tick_length = self.tempos[:, 0], self.tempos[:, 1] / 1e6 / self.file.division
         elapsed = np.concatenate([[0], np.cumsum(np.diff(starts) * tick_length[:-1])])
         span = np.maximum(np.searchsorted(starts, ticks, side="right") - 1, 0)
         return elapsed[span] + (ticks - starts[span]) * tick_length[span]
@@ -130,45 +135,57 @@ def read_song(source: SongSource) -> Song:
     """
     if isinstance(source, Song):
         return source
-    name = str(source) if isinstance(source, str | os.PathLike) else str(getattr(source, "name", "the song"))
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "the song")
+    name = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", str(name))  # a message stays one printable line
     try:
         return _song(name, smf.scan(_read_bytes(source)))
-    except OSError as error:
-        raise SongError(f"{name}: {(error.strerror or str(error)).lower()}") from error
     except SongError as error:
         raise SongError(f"{name}: {error}") from None
 
 
 def _read_bytes(source: str | os.PathLike[str] | bytes | BinaryIO) -> bytes:
-    if isinstance(source, bytes):
-        return source
-    if isinstance(source, str | os.PathLike):
-        with Path(source).open("rb") as file:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, io.TextIOBase) or not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
+        raise SongError(f"a path, bytes or a file opened with 'rb' is needed, not {type(source).__name__}")
+    try:
+        with Path(source).open("rb") if isinstance(source, str | os.PathLike) else nullcontext(source) as file:
             return file.read(smf.MAX_BYTES + 1)
-    return source.read(smf.MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise SongError((getattr(error, "strerror", None) or str(error)).lower()) from error
 
 
 def _song(name: str, file: smf.MidiFile) -> Song:
-    parts: list[Part] = []
-    rows: list[tuple[int, ...]] = []
+    found: list[tuple[int, int, list[list[int]]]] = []
     strays: list[tuple[int, ...]] = []
-    ports = [track.port for track in file.tracks]
-    programs, drums = _channel_setup(file, ports)
-    for number, (track, port) in enumerate(zip(file.tracks, ports, strict=True)):
-        title = track.first(smf.NAME) or track.first(smf.INSTRUMENT)
-        label = "".join(filter(str.isprintable, title[:200].decode(errors="replace"))).strip()
-        for channel, notes in sorted(_pair_notes(track, strays).items()):
-            rows += [(len(parts), *note) for note in notes]
-            parts.append(Part(port, number, channel, label, programs[port, channel], (port, channel) in drums))
-        if len(rows) > MAX_NOTES:
-            raise SongError(f"the file has more than the limit of {MAX_NOTES:,} notes")
-    if not rows:
+    count = 0
+    for number, track in enumerate(file.tracks):
+        for channel, rows in sorted(_pair_notes(track, strays, MAX_NOTES - count).items()):
+            found.append((number, channel, rows))
+            count += len(rows)
+    if not found:
         raise SongError("the MIDI file has no notes")
-    table = np.array(rows, NOTE)
-    return Song(name, file, parts, table[np.lexsort((table["pitch"], table["start"]))], np.array(strays, STRAY))
+    if len(found) > MAX_PARTS:
+        raise SongError(f"the file has more than the limit of {MAX_PARTS} parts")
+
+    instruments = Instruments(file)
+    parts: list[Part] = []
+    tables = []
+    for number, channel, rows in found:
+        track, table = file.tracks[number], np.array([(len(parts), *row) for row in rows], NOTE)
+        _end_unreleased(table, file.quarter)
+        outlet = 16 * track.port + channel
+        program, is_drum = instruments.program(outlet, rows[0][0]), instruments.is_drum(outlet, table["start"])
+        parts.append(Part(track.port, number, channel, track.name, program, is_drum))
+        tables.append(table)
+    notes = np.concatenate(tables)
+    song = Song(name, file, parts, notes[np.lexsort((notes["pitch"], notes["start"]))], np.array(strays, STRAY))
+    if song.struck_during(np.flatnonzero(song.pitched))[1].sum() > MAX_OVERLAPS:
+        raise SongError(f"too many notes are held at once: more than the limit of {MAX_OVERLAPS:,} overlapping pairs")
+    return song
 
 
-def _pair_notes(track: smf.Track, strays: list[tuple[int, ...]]) -> dict[int, list[list[int]]]:
+def _pair_notes(track: smf.Track, strays: list[tuple[int, ...]], most: int) -> dict[int, list[list[int]]]:
     """Each channel's [start, end, pitch, velocity, on, off]. A release ends the oldest note on its key."""
     channels = defaultdict(list)
     held: dict[tuple[int, int], deque[list[int]]] = defaultdict(deque)
@@ -177,7 +194,9 @@ def _pair_notes(track: smf.Track, strays: list[tuple[int, ...]]) -> dict[int, li
             continue
         waiting = held[status & 0x0F, data[0]]
         if status >= smf.NOTE_ON and data[1]:
-            waiting.append([tick, track.events[-1].tick, data[0], data[1], index, -1])
+            if (most := most - 1) < 0:
+                raise SongError(f"the file has more than the limit of {MAX_NOTES:,} notes")
+            waiting.append([tick, tick, data[0], min(data[1], 127), index, -1])
             channels[status & 0x0F].append(waiting[-1])
         elif waiting:
             note = waiting.popleft()
@@ -187,24 +206,10 @@ def _pair_notes(track: smf.Track, strays: list[tuple[int, ...]]) -> dict[int, li
     return channels
 
 
-def _channel_setup(file: smf.MidiFile, ports: list[int]) -> tuple[dict[tuple[int, int], int], set[tuple[int, int]]]:
-    """The first program of each (port, channel), and those that General MIDI, GS or XG make drums."""
-    programs: dict[tuple[int, int], int] = {}
-    drums = {(port, DRUM_CHANNEL) for port in ports}
-    for track, port in zip(file.tracks, ports, strict=True):
-        for _, status, data, _ in track.events:
-            if status & 0xF0 == smf.PROGRAM:
-                programs.setdefault((port, status & 0x0F), data[0] & 0x7F)
-            elif status == smf.SYSEX and (channel := _drum_channel(data)) is not None:
-                drums.add((port, channel))
-    return defaultdict(int, programs), drums
-
-
-def _drum_channel(sysex: bytes) -> int | None:
-    """The channel that a GS "use for rhythm part" or an XG "part mode" message turns into drums."""
-    match list(sysex[:8]):
-        case [0x41, _, 0x42, 0x12, 0x40, block, 0x15, kit] if kit and block >> 4 == 1:
-            return (DRUM_CHANNEL, *range(9), *range(10, 16))[block & 0x0F]
-        case [0x43, _, 0x4C, 0x08, channel, 0x07, mode, *_] if mode:
-            return channel
-    return None
+def _end_unreleased(part: np.ndarray, quarter: int) -> None:
+    """Let a note that is never released last to its part's next chord, at most four quarter notes."""
+    unreleased = part["off"] < 0
+    starts = part["start"][unreleased]
+    following = np.searchsorted(part["start"], starts + quarter / 8)
+    ends = np.append(part["start"], part["start"][-1] + 2 * quarter)[following]
+    part["end"][unreleased] = np.minimum(ends, starts + 4 * quarter)
