@@ -11,6 +11,7 @@ from upmt_hf.errors import ModelError, UPMTError
 from upmt_hf.model.loading import BASE_MODEL, CONFIG, WEIGHTS, load_base
 
 ROOT = Path(__file__).resolve().parents[1]
+CARD = ROOT / "hub_cards/base.md"
 # Named one by one: a training run also leaves checkpoints, and a pickle that records local paths.
 BASE_FILES = (
     CONFIG,
@@ -26,9 +27,7 @@ Public = Annotated[bool, typer.Option("--public", help="Let everyone see it.")]
 
 
 @app.command()
-def base(
-    hub_id: str, model: Path = Path(BASE_MODEL), card: Path = ROOT / "hub_cards/base.md", public: Public = False
-) -> None:
+def base(hub_id: str, model: Path = Path(BASE_MODEL), card: Path = CARD, public: Public = False) -> None:
     """Upload a base, its processor and its card."""
     load_base(model)
     files: dict[str, bytes | None] = {name: (model / name).read_bytes() for name in BASE_FILES}
@@ -38,10 +37,24 @@ def base(
 
 @app.command()
 def space(hub_id: str, public: Public = False) -> None:
-    """Upload the files of spaces/ as a Gradio Space."""
-    paths = [path for path in sorted((ROOT / "spaces").iterdir()) if path.is_file() and not path.name.startswith(".")]
-    files: dict[str, bytes | None] = {path.name: path.read_bytes() for path in paths}
+    """Upload spaces/ as a Gradio Space, with the package beside its app.py."""
+    files: dict[str, bytes | None] = {
+        **_contents(ROOT / "spaces", inside=""),
+        **_contents(ROOT / "upmt_hf", inside="upmt_hf/"),
+        "LICENSE": (ROOT / "LICENSE").read_bytes(),
+        "upmt_hf/model/base/README.md": CARD.read_bytes(),
+    }
     print(hub.push(hub_id, files, private=not public, token=None, message="Upload Space", error=UPMTError, space=True))
+
+
+def _contents(folder: Path, inside: str) -> dict[str, bytes]:
+    """A folder's files by their names in the repository, without caches and hidden files."""
+    paths = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        inside + name.as_posix(): path.read_bytes()
+        for name, path in paths.items()
+        if not any(part.startswith(".") or part == "__pycache__" for part in name.parts)
+    }
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def push(
             repo_id, private=private, repo_type=kind, space_sdk="gradio" if space else None, exist_ok=True
         )
         # An existing repository keeps its visibility, whatever `create_repo` was told.
-        found = api.repo_info(url.repo_id, repo_type=kind)
+        found = api.space_info(url.repo_id) if space else api.model_info(url.repo_id)
         if private and not found.private:
             raise error(f"{repo_id}: this repository is public; push to another, or publish with --public")
         if found.private and not private:

@@ -34,16 +34,16 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     method: Literal["default", "paper"] = "default"
-    events: tuple[Literal["pitch", "duration", "position"], ...] = Field(("pitch",), min_length=1, max_length=3)
-    alpha: float = Field(0.01, ge=0, le=1000)
+    events: tuple[Literal["pitch", "duration", "position"], ...] = Field(default=("pitch",), min_length=1, max_length=3)
+    alpha: float = Field(default=0.01, ge=0, le=1000)
     favorite_aware: bool = True
     seed: int = 0
-    segment_length: int = Field(128, ge=1, le=4096)
-    batch_size: int = Field(2, ge=1, le=64)
-    learning_rate: float = Field(3e-3, gt=0, le=1)
-    steps: int | None = Field(20, ge=1, le=2000)
-    epochs: int = Field(200, ge=1, le=1000)
-    stop_loss: float = Field(0, ge=0, le=100)
+    segment_length: int = Field(default=128, ge=1, le=4096)
+    batch_size: int = Field(default=2, ge=1, le=64)
+    learning_rate: float = Field(default=3e-3, gt=0, le=1)
+    steps: int | None = Field(default=20, ge=1, le=2000)
+    epochs: int = Field(default=200, ge=1, le=1000)
+    stop_loss: float = Field(default=0, ge=0, le=100)
     lora: Lora = Lora()
 
     @field_validator("events", mode="before")
@@ -60,7 +60,7 @@ class Recipe(BaseModel):
         """
         changes = {name: value for name, value in changes.items() if value is not None}
         try:
-            return cls(**{"method": method} | PRESETS.get(method, {}) | changes)
+            return cls.model_validate({"method": method} | PRESETS.get(method, {}) | changes)
         except ValidationError as error:
             raise OptionError(first_problem(error)) from None
 

@@ -31,15 +31,15 @@ class Lora(BaseModel):
     r: Rank = 8
     lora_alpha: Scale = 16
     target_modules: ModuleNames = ("qkv_proj", "o_proj", "up_proj", "down_proj", "lm_head")
-    lora_dropout: float = Field(0, ge=0, lt=1)
+    lora_dropout: float = Field(default=0, ge=0, lt=1)
     init_lora_weights: bool | Literal["gaussian", "orthogonal"] = True
     use_rslora: bool = False
     use_dora: bool = False
     fan_in_fan_out: bool = False
     bias: Literal["none", "all", "lora_only"] = "none"
     modules_to_save: ModuleNames | None = None
-    rank_pattern: dict[ModuleName, Rank] = Field({}, max_length=100)
-    alpha_pattern: dict[ModuleName, Scale] = Field({}, max_length=100)
+    rank_pattern: dict[ModuleName, Rank] = Field(default={}, max_length=100)
+    alpha_pattern: dict[ModuleName, Scale] = Field(default={}, max_length=100)
 
     @classmethod
     def of(cls, config: LoraConfig, model: nn.Module) -> Self:

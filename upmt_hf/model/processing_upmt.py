@@ -34,7 +34,7 @@ class UPMTProcessor(ProcessorMixin):
 
     def __call__(
         self,
-        songs: Tokenizable | Sequence[Tokenizable],
+        songs: Tokenizable | list[Tokenizable] | tuple[Tokenizable, ...],
         *,
         track: int | None = None,
         return_labels: bool = False,

@@ -9,11 +9,11 @@ from typing import Any
 from datasets import Dataset, DatasetDict, Features, Value, load_dataset, load_from_disk
 
 from upmt_hf.errors import UPMTError
+from upmt_hf.files import midi_files
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.smf import MAX_BYTES
 
-MIDI_SUFFIXES = {".mid", ".midi", ".kar", ".rmi"}
 Describe = Callable[[Lead], dict[str, Any]]
 
 
@@ -56,11 +56,9 @@ def _described(midi: str | bytes | None, describe: Describe, blank: dict[str, No
 
 def _open(data: str) -> DatasetDict:
     path = Path(data)
-    found = [file for file in (path, *sorted(path.rglob("*"))) if file.suffix.lower() in MIDI_SUFFIXES]
-    # The stamps key the cache, so that an edited file is read again.
-    if stamps := [
-        (str(file.resolve()), file.stat().st_mtime_ns, file.stat().st_size) for file in found if file.is_file()
-    ]:
+    if files := midi_files(path):
+        # The stamps key the cache, so that an edited file is read again.
+        stamps = [(str(file.resolve()), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
         return DatasetDict(train=Dataset.from_generator(_read_files, gen_kwargs={"stamps": stamps}))
     if not path.exists() and (data.count("/") != 1 or os.path.lexists(path.parent)):
         raise UPMTError(f"{data}: no such file or folder")

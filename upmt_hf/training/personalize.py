@@ -92,6 +92,7 @@ def fine_tune(
         with _alone(), one_thread(), tempfile.TemporaryDirectory() as scratch:
             on_cpu = next(model.parameters()).device.type == "cpu"
             training = TrainingArguments(scratch, use_cpu=on_cpu, disable_tqdm=True, **schedule(recipe))
+            training._n_gpu = min(training.n_gpu, 1)  # DataParallel would multiply the batch by the GPUs
             return fine_tune(model, tunes, recipe, progress=progress, training=training)
 
     songs = [remi().encode_lead(tune) for tune in tunes]
