@@ -41,7 +41,7 @@ def test_long_songs_wrap_into_numbered_rows_on_a_page_of_bounded_size():
         ]
 
     hundred = rows(100)
-    assert [axes.get_xticklabels()[0].get_text() for axes in hundred] == ["1", "37", "73"]
+    assert [axes.get_xticklabels()[0].get_text() for axes in hundred] == ["1", "37", "69"]
     assert sum(len(axes.collections[-1].get_paths()) for axes in hundred) == 400
     assert len(rows(1000)) == 4
 

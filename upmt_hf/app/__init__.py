@@ -51,6 +51,7 @@ def serving(pipe: UPMTPipeline, host: str = "127.0.0.1", port: int | None = None
                 footer_links=["api"],
                 theme=THEME,
                 css_paths=Path(__file__).with_name("style.css"),
+                head_paths=Path(__file__).with_name("head.html"),
             )
         except (OSError, OverflowError) as error:
             place = f"port {port}" if port else "any port"

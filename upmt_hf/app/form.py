@@ -1,6 +1,7 @@
 """What a visitor has entered, and the songs that it names."""
 
 import io
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ class Upload(NamedTuple):
     def at(cls, path: str) -> "Upload":
         """Read a file that Gradio received."""
         try:
+            os.utime(path)  # a file in use does not expire
             return cls(Path(path).name, Path(path).read_bytes())
         except OSError:
             raise UPMTError(f"{Path(path).name}: the upload has expired; please drop the file again") from None

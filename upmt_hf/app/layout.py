@@ -29,9 +29,9 @@ class Page:
     def __init__(self) -> None:
         gr.HTML(wording.HEADER, elem_id="header")
         with gr.Row():
-            with gr.Column(variant="panel", min_width=300):
+            with gr.Column(min_width=300, elem_classes="card"):
                 self._favorites()
-            with gr.Column(variant="panel", min_width=300):
+            with gr.Column(min_width=300, elem_classes="card"):
                 self._song()
         with gr.Row(equal_height=True):
             info = "Low stays near the original. High sounds more like the favorite."
@@ -111,13 +111,13 @@ class Page:
         with gr.Row():
             self.midi = gr.DownloadButton("Download MIDI", size="md", min_width=140)
             self.wav = gr.DownloadButton("Download audio", size="md", min_width=140)
-            self.keep_take = gr.Button("Go on from this take", size="md")
-        self.notices = gr.HTML()
-        self.scores = gr.HTML(elem_id="scores")
-        self.roll = gr.Image(label="Piano rolls", show_label=False, interactive=False, buttons=[], elem_id="roll")
+            self.keep_take = gr.Button("Use as the song to rewrite", size="md")
         with gr.Row():
             self.original_player = _player("Original", "original-player")
             self.favorite_player = _player("Favorite", "favorite-player")
+        self.notices = gr.HTML()
+        self.scores = gr.HTML(elem_id="scores")
+        self.roll = gr.Image(label="Piano rolls", show_label=False, interactive=False, buttons=[], elem_id="roll")
         with gr.Accordion("Where the favorite is quoted", open=False):
             self.quotes = gr.HTML()
         with gr.Accordion("The paper's metrics", open=False):

@@ -18,6 +18,10 @@ from upmt_hf.errors import UPMTError
 _TAKE = "midi wav result_player roll scores notices quotes metrics"
 _SONG = "song_example song_player song_about track"
 _FAVORITES = "favorite_examples favorites_player favorites_about favorite_tracks"
+# The slider stays in view above the result.
+_SCROLL_TO_RESULT = (
+    "() => setTimeout(() => document.getElementById('strength').scrollIntoView({behavior: 'smooth'}), 300)"
+)
 
 
 def connect(server: gr.Blocks, page: Page, do: Handlers) -> None:
@@ -25,11 +29,10 @@ def connect(server: gr.Blocks, page: Page, do: Handlers) -> None:
     on = partial(_on, page, gr.State(Visit(), time_to_live=limits.IDLE_SECONDS))
     work = {"concurrency_id": "model", "progress_on": page.status}
 
-    for trigger, handler, name in (
-        (page.go.click, do.transfer, "transfer"),
-        (page.strength.release, do.transfer_again, None),
-    ):
-        done = on([trigger], handler, f"{_TAKE} take results", api=name, **work)
+    clicked = on([page.go.click], do.transfer, f"{_TAKE} take results", api="transfer", **work)
+    slid = on([page.strength.release], do.transfer_again, f"{_TAKE} take results", **work)
+    clicked.success(None, js=_SCROLL_TO_RESULT)
+    for done in (clicked, slid):
         on([done.success], do.compare, "original_player favorite_player", concurrency_id="sound")
     on([page.take.input], do.show_take, _TAKE, extra=["take"], api="take", progress_on=page.result_player)
     on([page.keep_take.click], do.keep_take, "song", extra=["take"])
@@ -52,8 +55,7 @@ def connect(server: gr.Blocks, page: Page, do: Handlers) -> None:
     hub = ["repo_id", "token"]
     loaded = on([page.load_from_hub.click], do.load_from_hub, "profile", extra=hub, progress_on=page.profile)
     pushed = on([page.push_to_hub.click], do.push_to_hub, "hub_note", extra=[*hub, "public"], **work)
-    _clear([loaded.then], page.token, "")
-    _clear([pushed.then], page.token, "")
+    _clear([loaded.then, pushed.then], page.token, "")
 
 
 def _clear(triggers: Sequence[Any], part: Any, value: object) -> None:

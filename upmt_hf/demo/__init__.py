@@ -12,4 +12,4 @@ SONGS = {
     "Greensleeves": _FOLDER / "greensleeves.mid",
 }
 FAVORITE = SONGS["Ode to Joy"]
-SONG = SONGS["Oh! Susanna"]
+SONG = SONGS["Auld Lang Syne"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from upmt_hf.errors import OptionError
 from upmt_hf.music import smf
-from upmt_hf.music.song import DRUM_CHANNEL
+from upmt_hf.music.instruments import DRUM_CHANNEL
 from upmt_hf.render.performance import DRUMS, RATE
 
 SOUNDFONT_VARIABLE = "UPMT_SOUNDFONT"

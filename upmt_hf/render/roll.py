@@ -23,7 +23,7 @@ HOOK_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
 PASSAGE_COLOUR, MELODY_COLOUR, BACKING_COLOUR = "#9c8ad0", "#30343c", "#dde0e5"
 _TEXT_COLOUR = "#5c6370"
 
-_ROW_BARS = 36
+_ROW_BARS = 42
 _MAX_ROWS = 4  # for each song; a longer song gets denser rows
 _WIDTH, _LEFT, _RIGHT = 13.0, 0.65, 0.15  # inches, as are the heights below
 _ROW, _NUMBERS, _GAP, _LEGEND_LINE = 1.1, 0.32, 0.06, 0.27
@@ -84,12 +84,12 @@ def _boxes(bars: Bars, starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray
 
 
 def _rows(rolls: list[_Roll]) -> list[range]:
-    """The bars of each row: the stretch that has melody, cut evenly at a multiple of four bars."""
+    """The bars of each row: the stretch that has melody, cut evenly at an even number of bars."""
     melody = np.concatenate([roll.melody for roll in rolls])
     first, stop = int(melody[:, 0].min()), math.ceil(melody[:, 1].max())
     count = max(stop - first, 1)
     rows = min(math.ceil(count / _ROW_BARS), _MAX_ROWS)
-    width = count if rows == 1 else 4 * math.ceil(count / rows / 4)
+    width = count if rows == 1 else 2 * math.ceil(count / rows / 2)
     return [range(start, start + width) for start in range(first, first + count, width)]
 
 
@@ -106,7 +106,7 @@ def _page(groups: list[list[_Roll]], legend: dict[str, str]) -> Figure:
         for roll in rolls:
             top += _ROW + _GAP
             axes = figure.add_axes((_LEFT / _WIDTH, 1 - top / height, 1 - (_LEFT + _RIGHT) / _WIDTH, _ROW / height))
-            _frame(axes, roll.title, bars, int(pitches.min()) - 7, int(pitches.max()) + 2, numbered=roll is rolls[-1])
+            _frame(axes, roll.title, bars, int(pitches.min()) - 9, int(pitches.max()) + 2, numbered=roll is rolls[-1])
             _draw(axes, roll, bars)
         top += _NUMBERS
     return figure
