@@ -16,7 +16,7 @@ _TOGETHER = 0.035  # notes this close are one chord
 _FRAME = 1 / 80
 _SLACK = 0.022  # how far from its place a played note usually lands
 _SHORTEST, _LONGEST, _USUAL = 0.3, 1.35, 0.52  # beat lengths
-_UNUSUAL_COST = 0.5  # for each onset, at twice or half the usual length
+_UNUSUAL_COST = 0.6  # for each onset, at twice or half the usual length
 _CHANGE_COST = 600.0  # times the squared log ratio of neighbouring beats
 _STEADY = 0.6  # mean cosine of the onsets' phases on an even pulse
 _ON_TIME = 4.0  # log-odds of an onset on the grid against one between its places
@@ -150,7 +150,7 @@ class _Evidence:
 
     def fit(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """The score of beats with these starts and lengths, each divided in the way that suits it best."""
-        reward = _ON_TIME + np.log(lengths) - _UNUSUAL_COST * np.log2(lengths / _USUAL) ** 2
+        reward = _ON_TIME + np.log(lengths) - _UNUSUAL_COST * np.log2(lengths / _USUAL) ** 4
         scores = np.zeros((len(self.ways), *starts.shape))
         for score, way in zip(scores, self.ways, strict=True):
             for place, share, stress in way:

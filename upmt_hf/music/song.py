@@ -14,7 +14,6 @@ import numpy as np
 
 from upmt_hf.errors import SongError
 from upmt_hf.music import smf
-from upmt_hf.music.instruments import DRUM_CHANNEL as DRUM_CHANNEL
 from upmt_hf.music.instruments import Instruments
 
 MAX_NOTES = 100_000
@@ -180,7 +179,8 @@ def _song(name: str, file: smf.MidiFile) -> Song:
         tables.append(table)
     notes = np.concatenate(tables)
     song = Song(name, file, parts, notes[np.lexsort((notes["pitch"], notes["start"]))], np.array(strays, STRAY))
-    if song.struck_during(np.flatnonzero(song.pitched))[1].sum() > MAX_OVERLAPS:
+    _, overlaps = song.struck_during(np.flatnonzero(np.isin(song.outlets, song.outlets[song.pitched])))
+    if overlaps.sum() > MAX_OVERLAPS:
         raise SongError(f"too many notes are held at once: more than the limit of {MAX_OVERLAPS:,} overlapping pairs")
     return song
 
