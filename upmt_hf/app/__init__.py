@@ -1,6 +1,8 @@
 """The web page that `upmt app` and the Space both serve."""
 
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +21,8 @@ from upmt_hf.pipeline import UPMTPipeline
 
 def launch(pipe: UPMTPipeline, host: str = "127.0.0.1", port: int | None = None) -> None:
     """Serve the page until interrupted. With no port, the first free one from 7860 is taken."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped host deletes the files too
     with serving(pipe, host, port) as server:
         # One whole run pays for the slow imports, which would otherwise fall on the first click.
         pipe(demo.SONG, favorite=demo.FAVORITE).plot()
@@ -29,7 +33,8 @@ def launch(pipe: UPMTPipeline, host: str = "127.0.0.1", port: int | None = None)
 @contextmanager
 def serving(pipe: UPMTPipeline, host: str = "127.0.0.1", port: int | None = None) -> Iterator[gr.Blocks]:
     """Serve the page in the background, at the yielded `local_url`. Every visitor's file is deleted afterwards."""
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    # Even with analytics off, the queue keeps its past events and summarises them all after each one.
+    os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_ANALYTICS_MAX_EVENTS="100")
     with Scratch(limits.IDLE_SECONDS) as scratch:
         with gr.Blocks(title="UPMT: a song that echoes your favorite", analytics_enabled=False) as server:
             connect(server, Page(), Handlers(pipe, scratch))

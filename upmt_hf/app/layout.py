@@ -39,9 +39,9 @@ class Page:
                 0, 1, DEFAULT_STRENGTH, step=0.05, label="Strength", info=info, elem_id="strength", min_width=300
             )
             self.go = gr.Button("Rewrite the melody", variant="primary", size="lg", elem_id="go", min_width=300)
+        self.status = gr.HTML(elem_id="status")
         with gr.Accordion("More", open=False):
             self._more()
-        self.status = gr.HTML(elem_id="status")
         with gr.Column(visible=False, elem_id="results") as self.results:
             self._results()
         with gr.Accordion("Save or load a profile", open=False):
@@ -79,6 +79,7 @@ class Page:
                 label="What to transfer",
                 info="With all three, hooks arrive in their own rhythm.",
                 min_width=300,
+                scale=4,
             )
             self.method = gr.Radio(
                 [("Default", "default"), ("As in the paper", "paper")],
@@ -86,6 +87,7 @@ class Page:
                 label="Method",
                 info="The paper's is slower and ignores the harmony.",
                 min_width=260,
+                scale=3,
             )
             self.key = gr.Radio(
                 [("The song's", "song"), ("The favorite's", "favorite")],
@@ -93,14 +95,15 @@ class Page:
                 label="Key",
                 info="The whole song moves to this key.",
                 min_width=260,
+                scale=3,
             )
         with gr.Row():
             self.hook = _text("Bars of the favorite to quote", "Its hooks, or like 9-12", min_width=260)
             self.bars = _text("Bars of the song to rewrite", "All, or like 1-8,17-24", min_width=260)
             self.range = _text("Singer's range", "The original's, or like C4-E5", min_width=260)
         with gr.Row():
-            self.transpose = gr.Slider(-12, 12, 0, step=1, label="Transpose, in semitones", min_width=260)
-            self.takes = gr.Slider(1, limits.TAKES, 3, step=1, label="Takes", min_width=220)
+            self.transpose = gr.Slider(-12, 12, 0, step=1, label="Transpose", info="In semitones.", min_width=260)
+            self.takes = gr.Slider(1, limits.TAKES, 3, step=1, label="Takes", info="How many versions.", min_width=220)
             self.seed = gr.Number(0, precision=0, label="Seed", info="Another gives other takes.")
             self.instant = gr.Checkbox(label="Instant", info="Skip the fine-tuning.")
 

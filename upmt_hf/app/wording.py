@@ -34,8 +34,8 @@ CUT_SHORT = f"The player stops after {MAX_SECONDS // 60} minutes. The MIDI file 
 _SCORES = (
     ("Like the favorite", "five-note figures are also in the favorite", "ps4", False),
     ("Fits the accompaniment", "time, the melody is free of clashes", "clash", True),
-    ("Keeps the original's shape", "steps rise and fall as they did", "contour", False),
-    ("Keeps the original's notes", "melody notes are unchanged", "changed", True),
+    ("Original shape kept", "steps rise and fall as they did", "contour", False),
+    ("Original notes kept", "melody notes are unchanged", "changed", True),
 )
 _PAPER_METRICS = {f"ps{p}": f"PS, p = {p}: runs of {p} intervals found in the favorite" for p in range(2, 6)} | {
     "d_p": "D<sub>P</sub>: overlap of pitch classes with the favorite",

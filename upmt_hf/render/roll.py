@@ -20,7 +20,7 @@ from upmt_hf.music.motifs import Quote
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 HOOK_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-PASSAGE_COLOUR, MELODY_COLOUR, BACKING_COLOUR = "#9c8ad0", "#30343c", "#dde0e5"
+PASSAGE_COLOUR, MELODY_COLOUR, BACKING_COLOUR = "#9c8ad0", "#30343c", "#d3d7de"
 _TEXT_COLOUR = "#5c6370"
 
 _ROW_BARS = 42
@@ -100,7 +100,7 @@ def _page(groups: list[list[_Roll]], legend: dict[str, str]) -> Figure:
     height = top + sum(len(rolls) * (_ROW + _GAP) + _NUMBERS for rolls, _ in systems)
     figure = Figure(figsize=(_WIDTH, height), dpi=120, facecolor="white")
     handles = [Patch(color=colour, label=label) for label, colour in legend.items()]
-    figure.legend(handles=handles, loc="upper center", ncols=_LEGEND_COLUMNS, frameon=False, fontsize=11)
+    figure.legend(handles=handles, loc="upper left", ncols=_LEGEND_COLUMNS, frameon=False, fontsize=11)
     for rolls, bars in systems:
         pitches = np.concatenate([roll.melody[:, 2] for roll in rolls])
         for roll in rolls:
