@@ -25,7 +25,7 @@ find_python() {
 
 install_package() {
     local extra=$1 python target=$root each status=0
-    local pip=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
+    local pip=("$venv/bin/python" -m pip install --quiet --quiet --disable-pip-version-check)
     echo "Setting up $venv. This takes a few minutes, once."
     # After an interruption, a half-written library may look installed.
     if [[ -e $venv/.installing ]] || ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then

@@ -4,7 +4,10 @@ from threading import Event
 import pytest
 import torch
 
+from tests.models import random_lead
 from upmt_hf.model.threads import one_thread
+from upmt_hf.recipe import Recipe
+from upmt_hf.training.personalize import personalize
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +24,12 @@ def test_blocks_nest():
             assert torch.get_num_threads() == 1
         assert torch.get_num_threads() == 1
     assert torch.get_num_threads() == 3
+
+
+def test_personalization_uses_one_thread(tiny_base):
+    seen = []
+    personalize(tiny_base, [random_lead()], Recipe(steps=2), progress=lambda *_: seen.append(torch.get_num_threads()))
+    assert (seen, torch.get_num_threads()) == ([1, 1], 3)
 
 
 def test_overlapping_threads_restore_the_setting():

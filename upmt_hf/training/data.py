@@ -63,7 +63,7 @@ class RandomWindows(torch.utils.data.Dataset):
 
 
 def _excerpt(song: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:
-    start = max(random.integers(-length // 4, max(len(song) - length * 3 // 4, 1)), 0)
+    start = max(int(random.integers(-length // 4, max(len(song) - length * 3 // 4, 1))), 0)
     return song[start : start + length]
 
 
