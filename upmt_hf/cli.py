@@ -18,7 +18,7 @@ from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.files import write_atomically
 from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.music.edit import keep
-from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar
+from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, transposition
 from upmt_hf.music.rewrite import recognise
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 
@@ -169,7 +169,11 @@ def evaluate_command(
     """Score an output against its input and the favorite."""
     before, liked = _read(source, track), [Tune.of(_read(path, favorite_track)) for path in favorite]
     after = recognise(before, output)
-    scores = evaluate(after, before, liked), evaluate(before, before, liked), overlaps_by_bar(after, before)
+    scores = (
+        evaluate(after, before, liked, transposition(after, before)),
+        evaluate(before, before, liked),
+        overlaps_by_bar(after, before),
+    )
     report.evaluation(*scores, json=json)
 
 

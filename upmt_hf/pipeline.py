@@ -172,7 +172,8 @@ class UPMTPipeline(Pipeline):
             leads, notices = compose_takes(model, song, taste, options, processors)
         shift = song_shift(song.lead, profile.favorites[0], options)
         return [
-            Result(song, rewrite(song, lead, shift), profile.favorites, taste.hooks, options, notices) for lead in leads
+            Result(song, rewrite(song, lead, shift), profile.favorites, taste.hooks, options, shift, notices)
+            for lead in leads
         ]
 
     def postprocess(self, results: list[Result]) -> list[Result]:

@@ -30,6 +30,7 @@ class Result:
         favorites: The melodies that it echoes.
         hooks: Each favorite's hooks, best first.
         options: How it was made.
+        shift: Semitones by which the whole song moved.
         plan_notices: What planning had to say; see `notices`.
     """
 
@@ -38,6 +39,7 @@ class Result:
     favorites: list[Lead]
     hooks: list[list[Hook]]
     options: Options
+    shift: int
     plan_notices: list[str]
 
     @property
@@ -53,7 +55,7 @@ class Result:
     @cached_property
     def metrics(self) -> dict[str, float]:
         """Likeness to the favorites and fit to the song; see `music.metrics`."""
-        return evaluate(self.output, self.source, [Tune.of(favorite) for favorite in self.favorites])
+        return evaluate(self.output, self.source, [Tune.of(favorite) for favorite in self.favorites], self.shift)
 
     @cached_property
     def metrics_before(self) -> dict[str, float]:

@@ -16,15 +16,16 @@ from upmt_hf.generation.plan import Plan
 from upmt_hf.generation.prompt import Prompt
 from upmt_hf.generation.rhythm import quote_in_rhythm
 from upmt_hf.generation.scope import first_draft, melody_compass, range_notices, song_shift
+from upmt_hf.generation.stretches import Stretches
 from upmt_hf.generation.taste import Taste
 from upmt_hf.generation.template import EventSelection
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 
-RULES = ("harmony", "form", "contour", "range", "palette", "hooks", "echo", "lookahead", "copy limit", "distinct beams")
+RULES = ("harmony", "form", "contour", "range", "palette", "hooks", "echo", "lookahead", "copy limit")
 BEAMS = 3
-SPREAD = 0.5  # nats of chance for a pitch
-CONTOUR = 2.2  # nats for a step against the input's direction
+SPREAD = 0.4  # nats of chance for a pitch
+CONTOUR = 5.0  # nats for a step against the input's direction
 
 
 def plan_default(
@@ -56,26 +57,28 @@ def plan_default(
     daring = max(options.strength - DEFAULT_STRENGTH, 0) / (1 - DEFAULT_STRENGTH)
     in_register = song_shift(song.lead, favorite, options) if options.key else None
     tables = {
-        "harmony": rules.harmony_scores(draft, song),
+        "harmony": rules.harmony_scores(draft, song) * (1 + 0.2 * daring),
         "range": rules.range_scores(draft, compass) * (1 - 0.7 * daring),
-        "palette": rules.palette_scores(draft, taste.favorites, in_register) * (0.5 + 1.5 * daring),
+        "palette": rules.palette_scores(draft, taste.favorites, in_register) * (0.5 + 5 * daring),
     }
     held, by_step = held_keys(draft, song)
     by_pitch = [held, *(table for name, table in tables.items() if name not in without)]
     if "contour" not in without:
         by_step += rules.contour_scores(draft, CONTOUR * (1 - 0.6 * daring))
     if "position" not in options.events and "hooks" not in without:
-        draft = place_hooks(draft, taste.passages, draft.pooled(sum(by_pitch)), by_step, taste.favorites)
+        draft = place_hooks(
+            draft, taste.passages, draft.pooled(sum(by_pitch)) / draft.weights[:, None], by_step, taste.favorites
+        )
 
     prompt = Prompt(draft, favorite, taste.reminder if options.instant else None)
     pitch_rule, step_rule = rules.PitchRule(prompt, sum(by_pitch)), rules.StepRule(prompt, by_step)
     chance = rules.Chance(prompt, options.seed, options.takes, spread)
-    echo = Echo(prompt, taste.patterns, 0 if "echo" in without else 1 + 0.3 * daring)
+    stretches = Stretches(prompt, BEAMS)
+    echo = Echo(stretches, taste.patterns, 0 if "echo" in without else 1 + 0.3 * daring)
     optional: dict[str, LogitsProcessor] = {
         "lookahead": Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass),
         "copy limit": rules.CopyLimit(prompt, taste.favorites),
-        "distinct beams": rules.DistinctBeams(prompt, BEAMS),
     }
-    processors = [EventSelection(prompt.template), pitch_rule, step_rule, chance, echo]
+    processors = [EventSelection(prompt.template), stretches, pitch_rule, step_rule, chance, echo]
     processors += [processor for name, processor in optional.items() if name not in without]
     return Plan(prompt.template, processors, prompt.decode, BEAMS, options.takes, notices, share)

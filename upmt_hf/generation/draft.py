@@ -35,6 +35,11 @@ class Draft:
         return np.bincount(self.roots, minlength=len(self.roots))[self.roots]
 
     @cached_property
+    def weights(self) -> np.ndarray:
+        """How much each note matters: more if it is heard often, but not so much that the model has no say."""
+        return np.sqrt(self.appearances).astype(np.float32)
+
+    @cached_property
     def phrases(self) -> list[range]:
         """The notes of each phrase."""
         return find_phrases(self.lead)
@@ -52,16 +57,12 @@ class Draft:
         return replace(self, lead=lead, settled=self.settled | np.isin(self.roots, self.roots[notes]))
 
     def pooled(self, table: np.ndarray) -> np.ndarray:
-        """A (notes, 128) table of scores by pitch, with each row summed over its note's repeats.
-
-        The sum is divided by the root of their number: a fault that is heard often matters more, but not so much
-        that the rest of the search has no say.
-        """
+        """A (notes, 128) table of scores by pitch, with each row the weighted mean over its note's repeats."""
         offsets = (self.lead.pitches - self.lead.pitches[self.roots])[:, None]
         totals = np.zeros_like(table)
         np.add.at(totals, self.roots, np.take_along_axis(table, (np.arange(128) + offsets).clip(0, 127), 1))
         rows = np.take_along_axis(totals[self.roots], (np.arange(128) - offsets).clip(0, 127), 1)
-        return (rows / np.sqrt(self.appearances)[:, None]).astype(np.float32)
+        return (rows * (self.weights / self.appearances)[:, None]).astype(np.float32)
 
 
 def first_of_kind(*columns: np.ndarray) -> np.ndarray:

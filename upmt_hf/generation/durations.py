@@ -27,9 +27,9 @@ def borrow_durations(draft: Draft, song: Analysis, favorites: list[Lead], seed: 
     supply = np.bincount(liked, minlength=LONGEST + 1)[1:] / len(liked)
 
     rough = misfit(song, lead.onsets, lead.gaps.clip(max=2 * STEPS), np.zeros(len(lead)))
-    rough = rough[np.arange(len(lead)), lead.pitches % 12].clip(max=4)[:, None]
+    rough = rough[np.arange(len(lead)), lead.pitches % 12].clip(max=8)[:, None]
     change = np.log2(lengths / lead.durations.clip(max=LONGEST)[:, None])
-    wishes = (0.5 + draft.ends_phrase[:, None]) * np.abs(change) ** 1.5 + 0.4 * rough * change
+    wishes = (0.5 + draft.ends_phrase[:, None]) * np.abs(change) ** 1.5 + 0.25 * rough * change
     wishes[lengths > lead.gaps[:, None]] = np.inf
     costs = np.zeros_like(wishes)
     np.add.at(costs, draft.roots, wishes / draft.appearances[:, None])

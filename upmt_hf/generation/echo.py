@@ -1,10 +1,12 @@
 """The reward for sounding like the favorite."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
-from upmt_hf.generation.prompt import PITCHES, NoteProcessor, Prompt
+from upmt_hf.generation.prompt import PITCHES, NoteProcessor
+from upmt_hf.generation.stretches import Past, Stretches
 from upmt_hf.music.form import pauses, windows
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.motifs import SHORTEST_HOOK, SPEEDS, Hook, pattern_places
@@ -13,10 +15,11 @@ DEPTH = SHORTEST_HOOK - 1  # intervals in the longest pattern
 WIDEST = 24  # semitones; no pattern holds a wider interval
 MOST_PATTERNS = 500  # of full depth, shared among the favorites: bounds the time that a long favorite takes
 # Nats for a note that continues a pattern to each length. They add up, so unbroken passages win.
-GAINS = [0, 0, 0, 0.3, 1.5, 1.5, 0.3, 0.3]
+GAINS = [0, 0, 0, 0, 6.5, 5, 0, 0]
 RETURNING_GAIN = 2.0  # for a full pattern that the favorite repeats
-RHYTHM_GAIN = 5.0  # for such a pattern in its own rhythm
-ACROSS_A_PAUSE = 0.6  # the share of its gain that a pattern keeps when the input pauses inside it
+RHYTHM_GAIN = 18.0  # for such a pattern in its own rhythm
+WORN_LENGTH, WORN_SHARE = 4, 0.2  # a pattern that ends in this many used intervals keeps this share of its gain
+ACROSS_A_PAUSE = 0.8  # the share of its gain that a pattern keeps when the input pauses inside it
 
 
 class Patterns:
@@ -25,6 +28,7 @@ class Patterns:
     Attributes:
         parents: Each state without its last interval. State 0 is the empty pattern, and states grow in length.
         suffixes: Each state without its first interval.
+        endings: Each state's last `WORN_LENGTH` intervals, or state 0 if it is shorter.
         intervals: Each state's last interval.
         levels: The states of each length from 1.
         moves: (states, 2 * WIDEST + 3) the next state by interval, the outer columns being for wider ones.
@@ -48,18 +52,20 @@ class Patterns:
         parts = {pattern[start:stop] for pattern in kept for stop in range(DEPTH + 1) for start in range(stop)}
         patterns = [(), *sorted(parts, key=lambda pattern: (len(pattern), pattern))]
         state = {pattern: index for index, pattern in enumerate(patterns)}
-        lively = np.array([len(p) < 4 or len({0, *np.cumsum(p).tolist()}) > 2 for p in patterns])  # no drone or trill
+        # A drone or a long trill is in any song, and would sound stuck.
+        lively = np.array([len({0, *np.cumsum(pattern).tolist()}) > 1 + (len(pattern) > 5) for pattern in patterns])
         returning = np.isin(np.arange(len(patterns)), [state[pattern] for pattern, _ in timed])
 
         self.parents = np.array([state[pattern[:-1]] for pattern in patterns])
         self.suffixes = np.array([state[pattern[1:]] for pattern in patterns])
+        self.endings = np.array([state[p[-WORN_LENGTH:]] * (len(p) >= WORN_LENGTH) for p in patterns])
         self.intervals = np.array([0, *(pattern[-1] for pattern in patterns[1:])])
         edges = np.searchsorted([len(pattern) for pattern in patterns], np.arange(1, DEPTH + 2))
         self.levels = [slice(*edges[index : index + 2].tolist()) for index in range(DEPTH)]
         self.moves = np.zeros((len(patterns), 2 * WIDEST + 3), int)
         self.gains = np.zeros((len(patterns), DEPTH + 1), np.float32)
         for length, level in enumerate(self.levels, 1):
-            self.moves[self.parents[level], self.intervals[level] + WIDEST + 1] = np.arange(level.start, level.stop)
+            self.moves[self.parents[level], _columns(self.intervals[level])] = np.arange(level.start, level.stop)
             self.moves[level] = self.moves[self.suffixes[level]]
             self.gains[level] = self.gains[self.suffixes[level]]
             self.gains[level, length] = lively[level] * (GAINS[length] + RETURNING_GAIN * returning[level])
@@ -67,38 +73,68 @@ class Patterns:
         self.rhythms = np.array([gaps for _, gaps in ordered], np.float32).reshape(-1, DEPTH)
         self.rhythm_states = np.array([state[pattern] for pattern, _ in ordered], int)
 
-    def after(self, states: np.ndarray, intervals: np.ndarray) -> np.ndarray:
-        """The states one interval later."""
-        return self.moves[states, np.minimum(np.maximum(intervals, -WIDEST - 1), WIDEST + 1) + WIDEST + 1]
+    def reached(self, intervals: np.ndarray) -> np.ndarray:
+        """The state after each row of intervals."""
+        states = np.zeros(len(intervals), int)
+        for columns in _columns(intervals).T:
+            states = self.moves[states, columns]
+        return states
+
+
+def _columns(intervals: np.ndarray) -> np.ndarray:
+    return np.minimum(np.maximum(intervals, -WIDEST - 1), WIDEST + 1) + WIDEST + 1
 
 
 class Echo(NoteProcessor):
-    """Rewards a note for continuing the favorite's patterns: more for long ones, returning ones and ones in rhythm."""
+    """Rewards a note for continuing the favorite's patterns: more for long ones, returning ones and ones in rhythm.
 
-    def __init__(self, prompt: Prompt, patterns: Patterns, weight: float = 1.0) -> None:
-        super().__init__(prompt)
-        self.patterns, self.weight = patterns, weight
-        lead = prompt.draft.lead
-        behind = windows(np.pad(np.minimum(pauses(lead), 1) ** 2, (DEPTH + 1, 0))[:-1], DEPTH + 1)[:, ::-1]
-        crossed = np.maximum.accumulate(np.pad(behind[:, :-1], ((0, 0), (1, 0))), axis=1)
-        self._shares = (weight * (1 - (1 - ACROSS_A_PAUSE) * crossed)).astype(np.float32)
+    A pattern that the melody has already used earns less, so that new phrases draw on new parts of the favorite.
+    """
+
+    def __init__(self, stretches: Stretches, patterns: Patterns, weight: float = 1.0) -> None:
+        super().__init__(stretches.prompt)
+        self.stretches, self.patterns = stretches, patterns
+        lead = self.prompt.draft.lead
+        behind = windows(np.pad(np.minimum(pauses(lead), 1) ** 2, (DEPTH, 0))[:-1], DEPTH)[:, ::-1]
+        crossed = np.maximum.accumulate(np.pad(behind, ((0, 0), (1, 0))), axis=1)
+        self._shares = (weight * self.prompt.draft.weights[:, None] * (1 - (1 - ACROSS_A_PAUSE) * crossed)).astype(
+            np.float32
+        )
         self._gaps = windows(np.pad(lead.gaps, (DEPTH, 0)), DEPTH).astype(np.float32)
+        self._last: tuple[Past, np.ndarray] | None = None
 
-    def rewards(self, note: int) -> np.ndarray:
-        """The reward for reaching each state at a note."""
-        rewards = self.patterns.gains @ self._shares[note]
-        in_rhythm = (self.patterns.rhythms == self._gaps[note]) @ np.ones(DEPTH, np.float32) >= DEPTH - 1
-        rewards[self.patterns.rhythm_states[in_rhythm]] += self.weight * RHYTHM_GAIN
-        return rewards
+    def rewards(self, past: Past) -> np.ndarray:
+        """The reward for reaching each state at each note ahead: (takes, notes, states)."""
+        if self._last is None or self._last[0] is not past:
+            patterns, ahead = self.patterns, slice(past.ahead.start, past.ahead.stop)
+            rewards = np.stack([self._shares[ahead] @ gains.T for gains in self._worn_gains(past)])
+            agreeing = (patterns.rhythms == self._gaps[ahead, None]) @ np.ones(DEPTH, np.float32)
+            notes, rhythms = np.nonzero(agreeing >= DEPTH - 1)
+            rewards[:, notes, patterns.rhythm_states[rhythms]] += RHYTHM_GAIN * self._shares[ahead][notes, 0]
+            self._last = past, rewards
+        return self._last[1]
+
+    def _worn_gains(self, past: Past) -> Iterator[np.ndarray]:
+        """For each take, the gains less the wear of each state's last few intervals."""
+        patterns = self.patterns
+        whole = windows(past.known, WORN_LENGTH + 1).all(axis=1)
+        weights = 1 / windows(self.prompt.draft.appearances[past.around], WORN_LENGTH + 1)[whole].min(axis=1)
+        for pitches in past.pitches:
+            used = patterns.reached(windows(np.diff(pitches), WORN_LENGTH)[whole])
+            uses = np.bincount(patterns.endings[used], weights, len(patterns.gains))
+            uses[0] = 0
+            yield patterns.gains * (WORN_SHARE ** np.sqrt(uses)).astype(np.float32)[patterns.endings, None]
 
     def states(self, note: int, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's last pitch and state before a note other than the first, and its state after each pitch."""
         recent = self.prompt.pitches(ids, slice(max(note - DEPTH - 1, 0), note))
-        states = np.zeros(len(ids), int)
-        for intervals in np.diff(recent).T:
-            states = self.patterns.after(states, intervals)
-        return recent[:, -1], states, self.patterns.after(states[:, None], PITCHES - recent[:, -1:])
+        states = self.patterns.reached(np.diff(recent))
+        return recent[:, -1], states, self.patterns.moves[states[:, None], _columns(PITCHES - recent[:, -1:])]
 
     def score(self, note: int, ids: np.ndarray) -> np.ndarray | None:
         """The reward of the state that each pitch leads to."""
-        return self.rewards(note)[self.states(note, ids)[2]] if note else None
+        if not note:
+            return None
+        past = self.stretches.past(note, ids)
+        takes = np.arange(len(ids))[:, None] // self.stretches.beams
+        return self.rewards(past)[takes, note - past.ahead.start, self.states(note, ids)[2]]

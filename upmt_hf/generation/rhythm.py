@@ -12,7 +12,7 @@ from upmt_hf.generation.taste import Taste
 from upmt_hf.music.analysis import Analysis
 
 QUOTED_SHARE = 0.6  # of the notes that may change
-GOOD_FIT, BEARABLE_FIT = -3.0, -7.0  # nats a note: for any hook, and for the best one's first two appearances
+GOOD_FIT, BEARABLE_FIT = -4.0, -16.0  # nats a note: for any hook, and for the best one's first two appearances
 WEAR = 25.0  # nats a note that a hook loses by the time it would fill the whole song
 WIDEST_JOIN = 9  # semitones
 

@@ -11,7 +11,7 @@ from upmt_hf.music.key import key_shift
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.motifs import LONGEST_COPY
 
-FORBIDDEN = -500.0  # finite, so that a search with no way out still takes the least bad one
+FORBIDDEN = -1e4  # finite, so that a search with no way out still takes the least bad one
 INTERVALS = np.arange(-127, 128)
 
 
@@ -19,7 +19,7 @@ def harmony_scores(draft: Draft, song: Analysis) -> np.ndarray:
     """Notes agree with the key and the accompaniment, and the song ends where it did: (notes, 128)."""
     lead = draft.lead
     costs = misfit(song, lead.onsets, lead.durations, draft.ends_phrase * np.minimum(pauses(lead), 1))
-    costs[-1] += 12 * (np.arange(12) != song.lead.pitches[-1] % 12)
+    costs[-1] += 25 * (np.arange(12) != song.lead.pitches[-1] % 12)
     return -costs[:, PITCHES % 12]
 
 
@@ -42,7 +42,9 @@ def palette_scores(draft: Draft, favorites: list[Lead], song_shift: int | None) 
     else:
         liked = np.concatenate([favorite.pitches for favorite in favorites])
         heard = np.tile((PITCHES + song_shift).clip(0, 127), (len(draft.lead), 1))
-    likeness = np.log(np.bincount(liked, minlength=128) / len(liked) + 0.04)
+    own = heard[np.arange(len(heard)), draft.lead.pitches.clip(0, 127)]
+    shares = [np.bincount(each, minlength=128) / len(each) + 0.02 for each in (liked, own)]
+    likeness = np.log(shares[0] / np.sqrt(shares[1]))  # the input's contour and chords already pull towards its own
     return (likeness - likeness.max())[heard]
 
 
@@ -54,7 +56,7 @@ def contour_scores(draft: Draft, weight: float) -> np.ndarray:
     wide = np.maximum(size - np.maximum(np.abs(steps) - 2, 4), 0)  # the input's own leaps are in style
     leap = (0.35 * wide + 2.5 * (size > 7) + 2 * np.isin(size, (6, 10, 11)) + 4 * (size > 12)) * (1 - 0.4 * breath)
     turned = np.sign(INTERVALS) != np.sign(steps)
-    scores = -weight * turned - leap - 0.5 * (size == 0)
+    scores = -weight * turned * (1 + 0.3 * (size == 0)) - leap
     scores[0] = 0
     return scores.astype(np.float32)
 
@@ -78,8 +80,9 @@ class StepRule(NoteProcessor):
         super().__init__(prompt)
         draft = prompt.draft
         first = np.append(0, 1 + first_of_kind(draft.roots[:-1], draft.roots[1:], np.diff(draft.lead.pitches)))
-        self.table = table.copy()
-        np.minimum.at(self.table, first, table)  # one choice serves every appearance of a step
+        weighted = table * np.sqrt(np.bincount(first)[first, None], dtype=np.float32)
+        self.table = weighted.copy()
+        np.minimum.at(self.table, first, weighted)  # one choice serves every appearance of a step
         arrivals = np.unique(first[1:])
         steps = np.column_stack([arrivals - 1, arrivals])
         self.steps = {note: steps[rows] for note, rows in prompt.completed_by(steps).items()}
@@ -139,20 +142,3 @@ class Chance(NoteProcessor):
     def score(self, note: int, ids: np.ndarray) -> np.ndarray:
         """Each take's row, for all its beams."""
         return self.table[:, note].repeat(len(ids) // len(self.table), axis=0)
-
-
-class DistinctBeams(NoteProcessor):
-    """Drops a beam whose last notes are those of a better one, since it could never overtake it."""
-
-    NOTES = 7
-
-    def __init__(self, prompt: Prompt, beams: int) -> None:
-        super().__init__(prompt)
-        self.better = np.tri(beams, k=-1, dtype=bool)
-
-    def score(self, note: int, ids: np.ndarray) -> np.ndarray | None:
-        """A large cost for every pitch of such a beam."""
-        recent = self.prompt.pitches(ids, slice(max(note - self.NOTES, 0), note))
-        recent = recent.reshape(len(ids) // len(self.better), len(self.better), recent.shape[1])
-        twin = ((recent[:, :, None] == recent[:, None]).all(axis=3) & self.better).any(axis=2)
-        return twin.reshape(-1, 1) * np.full(128, FORBIDDEN / 10) if twin.any() else None

@@ -142,15 +142,17 @@ def _place_costs(draft: Draft, hook: Passage, onsets: np.ndarray, stops: np.ndar
     foreign = ~used_beat_parts[onsets % STEPS] * np.where(onsets % 3 == 0, 0.4, 1.5)
     accents = lead.bars.accent(onsets.ravel()).reshape(onsets.shape)
     density = np.log2(len(hook.lead) / np.maximum(stops - notes, 1))
+    pace = np.log2((onsets[:, -1] - onsets[:, 0] + 1) / lead.tempos / (np.ptp(hook.lead.onsets) / hook.lead.tempos[0]))
     costs = (
         6 * (in_rest.sum(axis=1) + early)
         + foreign.sum(axis=1)
         + 1.5 * np.abs(accents - hook.lead.accents).sum(axis=1)
         + 8 * density**2
+        + 6 * pace**2
         - 5 * np.isin(notes, firsts)
         - 4 * draft.ends_phrase[stops - 1]
         + 8 * (not hook.returns)
-        + 0.5 * hook.rank
+        + 4 * np.sqrt(hook.rank)
     )
     settled = np.append(0, np.cumsum(draft.settled))
     after_previous = np.where(draft.settled, lead.onsets + lead.durations, lead.onsets + 3)
@@ -197,6 +199,6 @@ def _scored(
     harmony = np.take_along_axis(costs, (shapes[:, :, None] + levels[:, None]) % 12, 2)
     harmony[:, -1] *= 1 + draft.ends_phrase[stops - 1, None]
     totals = np.zeros(levels.shape)
-    np.add.at(totals, groups, liking - harmony.sum(axis=1) - place[:, None])
+    np.add.at(totals, groups, liking - 1.2 * harmony.sum(axis=1) - place[:, None])
     fit = np.where((groups == notes)[:, None], totals / (size[:, None] * length), -np.inf).round(4)
     return Slots(hook, onsets, durations, stops, np.where(usable, groups, -1), shapes, levels, fit)

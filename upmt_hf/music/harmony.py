@@ -53,8 +53,10 @@ def misfit(analysis: Analysis, onsets: np.ndarray, durations: np.ndarray, at_res
 
     weight = np.minimum(lengths, 2.5)[:, None]
     stress = weight + lead.bars.accent(onsets)[:, None] * np.minimum(2 * weight, 1)
-    forgiven = np.where(own, 0.5, 1)  # the composer's own dissonance is meant
-    return forgiven * ((0.5 + 4 * stress) * rub + (stress + 4 * at_rest[:, None]) * outside) + 9 * foreign
+    forgiven = np.where(own, 0.6, 1)  # the composer's own dissonance is meant
+    return (
+        forgiven * ((0.5 + 12 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + 16 * foreign
+    )
 
 
 def _chord_tones(lead: Lead) -> tuple[np.ndarray, np.ndarray]:

@@ -88,15 +88,19 @@ def clash(song: Analysis) -> float:
     return float(np.average(clashing, weights=tune.lengths + 1e-6))
 
 
-def kept(output: Analysis, source: Analysis) -> dict[str, float]:
-    """What an output keeps of its input, once a transposition of the whole song is undone.
+def transposition(output: Analysis, source: Analysis) -> int:
+    """The semitones by which an output's accompaniment has moved; 0 if there is none."""
+    after, before = (np.bincount(each.song.notes["pitch"][each.backing], minlength=128) for each in (output, source))
+    return int(np.correlate(after, before, "full").argmax()) - 127 if after.any() and before.any() else 0
+
+
+def kept(output: Analysis, source: Analysis, shift: int) -> dict[str, float]:
+    """What an output keeps of its input, once a transposition of the whole song by `shift` is undone.
 
     Returns:
         `off_key`, the share of notes on a pitch class that the input does not use nearby; `form`, of the input's
         repeated notes that still repeat; `contour`, of steps in the input's direction; and `changed`, of new pitches.
     """
-    before, after = (song.song.notes["pitch"][song.backing] for song in (source, output))
-    shift = round(np.median(after) - np.median(before)) if len(before) and len(after) else 0
     pitches, old = output.lead.pitches - shift, source.lead.pitches
     new = pitches[output.lead.sounding_at(source.lead.onsets)]
     roots = find_repeats(source.lead)
@@ -110,15 +114,15 @@ def kept(output: Analysis, source: Analysis) -> dict[str, float]:
     }
 
 
-def evaluate(output: Analysis, source: Analysis, favorites: list[Tune]) -> dict[str, float]:
-    """Every measure of an output, given its input and the favorites."""
+def evaluate(output: Analysis, source: Analysis, favorites: list[Tune], shift: int = 0) -> dict[str, float]:
+    """Every measure of an output, given its input, the favorites and how far the whole song was moved."""
     pitches, liked = output.lead.pitches, [favorite.pitches for favorite in favorites]
     return {
         **{f"ps{length}": pattern_similarity(pitches, liked, length) for length in (2, 3, 4, 5)},
         "quoted": quoted(pitches, liked),
         **overlaps(Tune.of(output), favorites),
         "clash": clash(output),
-        **kept(output, source),
+        **kept(output, source, shift),
     }
 
 

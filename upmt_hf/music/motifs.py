@@ -103,6 +103,7 @@ def _candidates(lead: Lead) -> list[Hook]:
             + 0.3 * windows(height, length).mean(axis=1)  # a chorus tends to lie high
             + np.array([0, -9, -4, -0.6, -0.2, 0])[np.minimum(variety, 5)]
             - 1.5 * np.maximum((np.diff(runs) == 0).mean(axis=1) - 0.3, 0)
+            - 0.25 * np.maximum(np.ptp(runs, axis=1) - 9, 0)  # and easy to sing
             - 0.05 * length
         ).tolist()
         for starts in pattern_places(lead.pitches, length).values():

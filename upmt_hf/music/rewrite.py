@@ -79,19 +79,19 @@ def _retime(source: Analysis, lead: Lead, origins: np.ndarray, melody: np.ndarra
 def _doublings(
     source: Analysis, gone: np.ndarray, origins: np.ndarray, new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The doublings of the melody notes that are `gone`, and like ones for the `new` notes in their place."""
+    """The doublings, in the melody's own part, of the notes that are `gone`, and like ones for the `new` notes in their place."""
     followers = source.followers
     notes = source.song.notes[followers.notes]
     intervals = notes["pitch"] - source.lead.pitches[followers.leaders]
-    chosen = np.flatnonzero((intervals % 12 == 0) & np.isin(followers.leaders, gone))
+    own_part = notes["part"] == source.song.notes["part"][source.melody.notes[followers.leaders]]
+    chosen = np.flatnonzero((intervals % 12 == 0) & np.isin(followers.leaders, gone) & own_part)
     first, last = (np.searchsorted(origins, followers.leaders[chosen], side) for side in ("left", "right"))
     pairs = [(own, note) for own, *span in zip(chosen, first, last, strict=True) for note in range(*span)]
     own, leaders = np.array(pairs, int).reshape(-1, 2).T
     copies = notes[own]
     copies["start"], copies["end"] = new["start"][leaders], new["end"][leaders]
     copies["pitch"] = _playable(new["pitch"][leaders] + intervals[own])
-    apart = (copies["part"] != new["part"][leaders]) | (intervals[own] != 0)
-    return followers.notes[chosen], copies[apart]
+    return followers.notes[chosen], copies[intervals[own] != 0]
 
 
 def _make_room(song: Song, pitches: np.ndarray, removed: np.ndarray, added: np.ndarray) -> None:
