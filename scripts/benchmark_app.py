@@ -1,4 +1,4 @@
-"""Measure the running app: click-to-sound time in Chromium, eight visitors at once, and memory over many requests."""
+"""Measure the app: time to sound in Chromium, eight visitors at once, and memory over many requests."""
 
 import os
 import socket
@@ -20,7 +20,10 @@ from browser import open_page, upload, wait_for_sound
 from gradio_client import Client
 
 from upmt_hf import demo
+from upmt_hf.music.analysis import analyse
 from upmt_hf.music.song import read_song
+from upmt_hf.render.audio import render_audio
+from upmt_hf.render.fluidsynth import find_soundfont
 
 SPACE = Path(__file__).resolve().parents[1] / "spaces" / "app.py"
 # Eight different favorites: each example alone, then pairs.
@@ -82,6 +85,19 @@ def click(favorite: Path, song: Path, runs: int = 3) -> None:
     print(f"{song.name} lasts {music.seconds(music.notes['end'].max()):.0f} s")
     for name, seconds in (("click to sound", clicks), ("slider to sound", slides)):
         print(f"{name}: median {statistics.median(seconds):.1f} s, slowest {max(seconds):.1f} s")
+
+
+@app.command()
+def sound(song: Path) -> None:
+    """Seconds to render a song with each synthesizer."""
+    analysis = analyse(song)
+    for name, path in (("FluidSynth", os.environ["PATH"]), ("built-in", "")):
+        os.environ["PATH"] = path
+        if name == "built-in" or find_soundfont():
+            start, cpu = time.perf_counter(), sum(os.times()[:4])
+            audio = render_audio(analysis)
+            took = f"{time.perf_counter() - start:.1f} s ({sum(os.times()[:4]) - cpu:.1f} s of CPU)"
+            print(f"{name}: {len(audio.samples) / audio.rate:.0f} s of sound in {took}")
 
 
 @app.command()

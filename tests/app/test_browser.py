@@ -59,8 +59,10 @@ def test_upload_transfer_play_and_download_after_a_bad_file(page, files, tunings
     second = wait_for_sound(page, before=first)
     assert download(page, "Download MIDI").read_bytes() != best
     page.locator("#strength input[type=range]").click()
-    wait_for_sound(page, before=second)
-    expect(page.get_by_label("Take 1")).to_be_checked()
+    weaker = wait_for_sound(page, before=second)
+    expect(page.locator("#take input")).to_have_count(3)
+    page.locator("#take input:not(:checked)").first.click()
+    wait_for_sound(page, before=weaker)
     assert len(tunings) == 1
 
     press(page, "Use as the song to rewrite")

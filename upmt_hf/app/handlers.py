@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,12 +34,14 @@ class Visit:
     Attributes:
         profiles: The latest, by a digest of what they were made from.
         takes: The latest results, best first.
+        unfinished: What makes all the takes, while only one has been made.
         favorite_names: Of the favorites that those quote.
         recordings: The WAV file of each song played for comparison, by a digest of the song.
     """
 
     profiles: dict[str, Profile] = field(default_factory=dict)
     takes: list[Result] = field(default_factory=list)
+    unfinished: partial[list[Result]] | None = None
     favorite_names: list[str] = field(default_factory=list)
     recordings: dict[str, str] = field(default_factory=dict)
 
@@ -60,28 +63,34 @@ class Handlers:
 
     def transfer(self, request: Request) -> Updates:
         """Rewrite the song, and show the best take."""
-        visit, form, progress = request
-        progress(0, "Reading the songs")
-        options, source = form.options(), form.song_file().analysis(form.track)
-        check_length(source.song.name, [source.lead])
-        profile = self._profile(request)
-        progress(0.6, "Writing the melody")
-        visit.takes = self.pipe(source, profile=profile, **options)
-        numbered = [f"Favorite {i + 1}" for i in range(len(profile.favorites))]
-        visit.favorite_names = numbered if form.profile else [file.name for file, _ in form.favorite_files()]
-        choices = [(f"Take {number}", number) for number in range(1, len(visit.takes) + 1)]
-        shown = self.show_take(request, 1)
-        return shown | {"take": gr.update(choices=choices, value=1), "results": gr.update(visible=True)}
+        return self._show_takes(request, self._composer(request)())
 
-    def transfer_again(self, request: Request) -> Updates:
-        """Follow the slider, once there is a result to change."""
-        return self.transfer(request) if request.visit.takes else {}
+    def transfer_one(self, request: Request) -> Updates:
+        """Follow the slider, once there is a result to change. One take sounds sooner, and `add_takes` follows."""
+        if not request.visit.takes:
+            return {}
+        compose = self._composer(request)
+        updates = self._show_takes(request, compose(takes=1))
+        request.visit.unfinished = compose
+        return updates
+
+    def add_takes(self, request: Request) -> Updates:
+        """Rank the take that is playing among all that the button would have given."""
+        visit = request.visit
+        shown, compose, visit.unfinished = visit.takes, visit.unfinished, None
+        if compose is None or compose.keywords["takes"] == 1:
+            return {}
+        others = [take for take in compose() if take.midi != shown[0].midi][: compose.keywords["takes"] - 1]
+        if visit.takes is not shown:  # the slider has moved again
+            return {}
+        visit.takes = sorted([*shown, *others], key=lambda take: -take.merit)
+        return {"take": _take_menu(len(visit.takes), visit.takes.index(shown[0]) + 1)}
 
     def show_take(self, request: Request, take: int) -> Updates:
         """Play and draw one of the latest takes, counted from 1."""
         result = _take(request.visit, take)
         request.progress(0.8, "Recording it")
-        audio, stem = result.audio(), f"{_safe_stem(result.source.song.name)}-take-{take}"
+        audio, stem = result.audio(), f"{_safe_stem(result.source.song.name)}-rewritten"
         recording = self.scratch.write(f"{stem}.wav", audio.wav())
         return {
             "midi": self.scratch.write(f"{stem}.mid", result.midi),
@@ -183,6 +192,23 @@ class Handlers:
         url = profiles.push(self._profile(request), repo_id or "", token or "", public=bool(public))
         return {"hub_note": wording.pushed(url)}
 
+    def _composer(self, request: Request) -> partial[list[Result]]:
+        """The pipeline, bound to all that the form says."""
+        _, form, progress = request
+        progress(0, "Reading the songs")
+        options, source = form.options(), form.song_file().analysis(form.track)
+        check_length(source.song.name, [source.lead])
+        profile = self._profile(request)
+        progress(0.6, "Writing the melody")
+        return partial(self.pipe, source, profile=profile, **options)
+
+    def _show_takes(self, request: Request, takes: list[Result]) -> Updates:
+        visit, form, _ = request
+        numbered = [f"Favorite {i + 1}" for i in range(len(takes[0].favorites))]
+        visit.favorite_names = numbered if form.profile else [file.name for file, _ in form.favorite_files()]
+        visit.takes, visit.unfinished = takes, None
+        return self.show_take(request, 1) | {"take": _take_menu(len(takes), 1), "results": gr.update(visible=True)}
+
     def _profile(self, request: Request) -> Profile:
         """The visitor's profile, made only when the favorites or the way of learning them have changed."""
         visit, form, progress = request
@@ -243,6 +269,10 @@ def _take(visit: Visit, number: int) -> Result:
     if not 1 <= number <= len(visit.takes):
         raise UPMTError("this take is no longer kept; press the button to write it again")
     return visit.takes[number - 1]
+
+
+def _take_menu(count: int, chosen: int) -> Updates:
+    return gr.update(choices=[(f"Take {number}", number) for number in range(1, count + 1)], value=chosen)
 
 
 def _identity(song: Analysis | list[Lead]) -> list[object]:

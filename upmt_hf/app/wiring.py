@@ -30,8 +30,9 @@ def connect(server: gr.Blocks, page: Page, do: Handlers) -> None:
     work = {"concurrency_id": "model", "progress_on": page.status}
 
     clicked = on([page.go.click], do.transfer, f"{_TAKE} take results", api="transfer", **work)
-    slid = on([page.strength.release], do.transfer_again, f"{_TAKE} take results", **work)
+    slid = on([page.strength.release], do.transfer_one, f"{_TAKE} take results", **work)
     clicked.success(None, js=_SCROLL_TO_RESULT)
+    on([slid.success], do.add_takes, "take", concurrency_id="model")
     for done in (clicked, slid):
         on([done.success], do.compare, "original_player favorite_player", concurrency_id="sound")
     on([page.take.input], do.show_take, _TAKE, extra=["take"], api="take", progress_on=page.result_player)

@@ -61,7 +61,7 @@ def _midi(sounds: np.ndarray, seconds: float) -> bytes:
     assigned = dict(zip(programs[np.argsort(-counts, kind="stable")].tolist(), free, strict=False))
     channel_of = np.zeros(DRUMS + 1, int)
     channel_of[[*assigned, DRUMS]] = [*assigned.values(), DRUM_CHANNEL]
-    events = [(0, smf.PROGRAM | channel, program) for program, channel in assigned.items()]
+    events: list[tuple[int, ...]] = [(0, smf.PROGRAM | channel, program) for program, channel in assigned.items()]
 
     # A key is released before it is struck again, or the first note's release would end the second.
     struck_again: dict[tuple[int, int], int] = {}

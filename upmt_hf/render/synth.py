@@ -26,8 +26,8 @@ _STRINGS = _Timbre((0.55, 0.3, 0.17, 0.11, 0.07, 0.04), 0.07, 0, 0.22, 0.003)
 _REED = _Timbre((0.7, 0.25, 0.3, 0.1, 0.1, 0.03), 0.025, 0, 0.08, 0.002)
 _FLUTE = _Timbre((0.8, 0.25, 0.08, 0.03), 0.035, 0, 0.09, 0.003)
 # One for each General MIDI family of eight programs, up to the sound effects, which stay silent.
-_FAMILIES = (_PIANO, _BELL, _ORGAN, _GUITAR, _BASS, _STRINGS, _STRINGS, _REED, _REED, _FLUTE, _REED, _STRINGS)
-_FAMILIES += (_STRINGS, _GUITAR, _BELL)
+_FAMILIES = [_PIANO, _BELL, _ORGAN, _GUITAR, _BASS, _STRINGS, _STRINGS, _REED, _REED, _FLUTE, _REED, _STRINGS]
+_FAMILIES += [_STRINGS, _GUITAR, _BELL]
 
 
 class _Drum(NamedTuple):
