@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-from transformers import LogitsProcessor
 
 from upmt_hf.generation import rules
+from upmt_hf.generation.contour import GOAL, Contour, turns
 from upmt_hf.generation.durations import borrow_durations
 from upmt_hf.generation.echo import Echo
 from upmt_hf.generation.keyboard import held_keys
 from upmt_hf.generation.lookahead import Lookahead
+from upmt_hf.generation.palette import Palette
 from upmt_hf.generation.placement import place_hooks
 from upmt_hf.generation.plan import Plan
 from upmt_hf.generation.prompt import Prompt
@@ -22,10 +23,10 @@ from upmt_hf.generation.template import EventSelection
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 
-RULES = ("harmony", "form", "contour", "range", "palette", "hooks", "echo", "lookahead", "copy limit")
-BEAMS = 3
-SPREAD = 0.4  # nats of chance for a pitch
-CONTOUR = 5.0  # nats for a step against the input's direction
+RULES = ("harmony", "form", "contour", "leaps", "range", "hooks", "echo", "lookahead", "copy limit")
+BEAMS = 2
+SPREAD = 0.3  # nats of chance for a pitch
+PALETTE = 7.0  # see `Palette`
 
 
 def plan_default(
@@ -55,30 +56,32 @@ def plan_default(
         draft = replace(draft, settled=np.ones_like(draft.settled))
 
     daring = max(options.strength - DEFAULT_STRENGTH, 0) / (1 - DEFAULT_STRENGTH)
-    in_register = song_shift(song.lead, favorite, options) if options.key else None
     tables = {
-        "harmony": rules.harmony_scores(draft, song) * (1 + 0.2 * daring),
+        "harmony": rules.harmony_scores(draft, song) * (1 + 0.4 * daring),
         "range": rules.range_scores(draft, compass) * (1 - 0.7 * daring),
-        "palette": rules.palette_scores(draft, taste.favorites, in_register) * (0.5 + 5 * daring),
     }
     held, by_step = held_keys(draft, song)
     by_pitch = [held, *(table for name, table in tables.items() if name not in without)]
-    if "contour" not in without:
-        by_step += rules.contour_scores(draft, CONTOUR * (1 - 0.6 * daring))
+    if "leaps" not in without:
+        by_step += rules.leap_scores(draft)
+    original = draft.lead
     if "position" not in options.events and "hooks" not in without:
-        draft = place_hooks(
-            draft, taste.passages, draft.pooled(sum(by_pitch)) / draft.weights[:, None], by_step, taste.favorites
-        )
+        fits = draft.pooled(sum(by_pitch)) / draft.weights[:, None]
+        draft = place_hooks(draft, taste.passages, fits, by_step + turns(original), taste.favorites)
 
     prompt = Prompt(draft, favorite, taste.reminder if options.instant else None)
     pitch_rule, step_rule = rules.PitchRule(prompt, sum(by_pitch)), rules.StepRule(prompt, by_step)
     chance = rules.Chance(prompt, options.seed, options.takes, spread)
     stretches = Stretches(prompt, BEAMS)
     echo = Echo(stretches, taste.patterns, 0 if "echo" in without else 1 + 0.3 * daring)
-    optional: dict[str, LogitsProcessor] = {
-        "lookahead": Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass),
+    contour = None if "contour" in without else Contour(stretches, original, GOAL - 0.15 * daring)
+    shift = song_shift(song.lead, favorite, options)
+    palette = Palette(stretches, taste.favorites, shift, PALETTE * (1 + daring)) if options.key else None
+    optional = {
+        "lookahead": Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass, contour, palette),
         "copy limit": rules.CopyLimit(prompt, taste.favorites),
     }
     processors = [EventSelection(prompt.template), stretches, pitch_rule, step_rule, chance, echo]
+    processors += filter(None, (contour, palette))
     processors += [processor for name, processor in optional.items() if name not in without]
     return Plan(prompt.template, processors, prompt.decode, BEAMS, options.takes, notices, share)

@@ -4,7 +4,9 @@ from itertools import product
 
 import numpy as np
 
+from upmt_hf.generation.contour import Contour
 from upmt_hf.generation.echo import Echo
+from upmt_hf.generation.palette import Palette
 from upmt_hf.generation.prompt import PITCHES, NoteProcessor
 from upmt_hf.generation.rules import FORBIDDEN
 from upmt_hf.generation.stretches import Past
@@ -19,12 +21,23 @@ class Lookahead(NoteProcessor):
     Args:
         echo: The patterns and their rewards.
         by_pitch: (takes, notes, 128) the sum of the rules that score a pitch.
-        by_step: (notes, 255) the sum of the rules that score an interval.
+        by_step: (notes, 255) the sum of the other rules that score an interval.
         compass: The pitches that the melody may use.
+        contour: A rule whose scores depend on the past.
+        palette: Another.
     """
 
-    def __init__(self, echo: Echo, by_pitch: np.ndarray, by_step: np.ndarray, compass: range) -> None:
+    def __init__(
+        self,
+        echo: Echo,
+        by_pitch: np.ndarray,
+        by_step: np.ndarray,
+        compass: range,
+        contour: Contour | None = None,
+        palette: Palette | None = None,
+    ) -> None:
         super().__init__(echo.prompt)
+        self.contour, self.palette = contour, palette
         self.echo, self.by_step, self.compass = echo, by_step, np.array(compass)
         self.by_pitch = by_pitch[:, :, compass.start : compass.stop]
         patterns, columns = echo.patterns, np.arange(len(compass))
@@ -39,16 +52,18 @@ class Lookahead(NoteProcessor):
         self._children = [children[ranks == rank] for rank in np.unique(ranks)]
         self._last: tuple[Past, np.ndarray] | None = None
 
-    def _earlier(self, values: np.ndarray, note: int, by_pitch: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+    def _earlier(
+        self, values: np.ndarray, by_pitch: np.ndarray, by_step: np.ndarray, rewards: np.ndarray
+    ) -> np.ndarray:
         """The (states, pitches) values before a note, from those after it."""
         patterns = self.echo.patterns
         arriving = np.empty(values.size + 1, np.float32)
         np.add(values, by_pitch, out=arriving[:-1].reshape(values.shape))
         arriving[-1] = -np.inf
         entering = arriving.take(self._reached)
-        entering += (rewards + self.by_step[note, patterns.intervals + 127])[:, None]
+        entering += (rewards + by_step[patterns.intervals + 127])[:, None]
         best = np.full_like(values, -np.inf)
-        best[0] = (self.by_step[note, self._jumps] + arriving[: values.shape[1]]).max(axis=1)
+        best[0] = (by_step[self._jumps] + arriving[: values.shape[1]]).max(axis=1)
         for children in self._children:
             parents = patterns.parents[children]
             best[parents] = np.maximum(best.take(parents, 0), entering.take(children, 0))
@@ -59,17 +74,20 @@ class Lookahead(NoteProcessor):
     def _values(self, past: Past) -> np.ndarray:
         """The values before each note ahead, and after the last: (takes, notes + 1, states, pitches)."""
         if self._last is None or self._last[0] is not past:
-            rewards, roots = self.echo.rewards(past), self.prompt.draft.roots
+            rewards, draft = self.echo.rewards(past), self.prompt.draft
+            wanted = self.palette.wanted(past)[:, self.compass] if self.palette else np.zeros(len(rewards))
+            factors = self.contour.factors(past) if self.contour else ()
             values = np.zeros((len(rewards), len(past.ahead) + 1, *self._reached.shape), np.float32)
             for take, (index, note) in product(range(len(rewards)), reversed(list(enumerate(past.ahead)))):
                 if past.known[note - past.around.start]:
                     pitch = np.clip(past.pitches[take, note - past.around.start], *self.compass[[0, -1]])
                     by_pitch = np.where(self.compass == pitch, 0, FORBIDDEN).astype(np.float32)
-                elif roots[note] == note:
-                    by_pitch = self.by_pitch[take, note]
+                elif draft.roots[note] == note:
+                    by_pitch = self.by_pitch[take, note] + draft.weights[note] * wanted[take]
                 else:
                     continue  # it repeats a note that is still being chosen, so the values stop here
-                values[take, index] = self._earlier(values[take, index + 1], note, by_pitch, rewards[take, index])
+                by_step = self.by_step[note] + (factors[take] * self.contour.table[note] if self.contour else 0)
+                values[take, index] = self._earlier(values[take, index + 1], by_pitch, by_step, rewards[take, index])
             self._last = past, values
         return self._last[1]
 

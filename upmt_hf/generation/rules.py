@@ -7,7 +7,6 @@ from upmt_hf.generation.prompt import PITCHES, NoteProcessor, Prompt
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.form import pauses, windows
 from upmt_hf.music.harmony import misfit
-from upmt_hf.music.key import key_shift
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.motifs import LONGEST_COPY
 
@@ -27,38 +26,18 @@ def range_scores(draft: Draft, compass: range) -> np.ndarray:
     """Notes stay within a range, and near the input's own rise and fall from section to section: (notes, 128)."""
     level = windows(np.pad(draft.lead.pitches, 2, mode="edge"), 5).mean(axis=1).clip(compass[2], compass[-3])
     astray = np.maximum(np.abs(PITCHES - level[:, None]) - 3, 0)
-    return -0.04 * astray**2 + 10 * FORBIDDEN * ~np.isin(PITCHES, compass)
+    return -0.03 * astray**2 + 10 * FORBIDDEN * ~np.isin(PITCHES, compass)
 
 
-def palette_scores(draft: Draft, favorites: list[Lead], song_shift: int | None) -> np.ndarray:
-    """Notes use the scale degrees that the favorites dwell on: (notes, 128).
-
-    Given the `song_shift` that takes the song to their key, notes use their very pitches instead.
-    """
-    key = favorites[0].key
-    if song_shift is None:
-        liked = np.concatenate([favorite.pitches + key_shift(favorite.keys, key) for favorite in favorites]) % 12
-        heard = (PITCHES + key_shift(draft.lead.keys, key)[:, None]) % 12
-    else:
-        liked = np.concatenate([favorite.pitches for favorite in favorites])
-        heard = np.tile((PITCHES + song_shift).clip(0, 127), (len(draft.lead), 1))
-    own = heard[np.arange(len(heard)), draft.lead.pitches.clip(0, 127)]
-    shares = [np.bincount(each, minlength=128) / len(each) + 0.02 for each in (liked, own)]
-    likeness = np.log(shares[0] / np.sqrt(shares[1]))  # the input's contour and chords already pull towards its own
-    return (likeness - likeness.max())[heard]
-
-
-def contour_scores(draft: Draft, weight: float) -> np.ndarray:
-    """Each step goes the input's way and is singable: (notes, 255) by the interval that leads to the note."""
+def leap_scores(draft: Draft) -> np.ndarray:
+    """Each step is singable: (notes, 255) by the interval that leads to the note."""
     steps = np.diff(draft.lead.pitches, prepend=draft.lead.pitches[0])[:, None]
     breath = np.append(1, np.minimum(pauses(draft.lead)[:-1], 1))[:, None]
     size = np.abs(INTERVALS)
     wide = np.maximum(size - np.maximum(np.abs(steps) - 2, 4), 0)  # the input's own leaps are in style
     leap = (0.35 * wide + 2.5 * (size > 7) + 2 * np.isin(size, (6, 10, 11)) + 4 * (size > 12)) * (1 - 0.4 * breath)
-    turned = np.sign(INTERVALS) != np.sign(steps)
-    scores = -weight * turned * (1 + 0.3 * (size == 0)) - leap
-    scores[0] = 0
-    return scores.astype(np.float32)
+    leap[0] = 0
+    return -leap.astype(np.float32)
 
 
 class PitchRule(NoteProcessor):
@@ -74,7 +53,7 @@ class PitchRule(NoteProcessor):
 
 
 class StepRule(NoteProcessor):
-    """Applies a (notes, 255) table, such as `contour_scores`, to each step, also those into and out of repeats."""
+    """Applies a (notes, 255) table, such as `leap_scores`, to each step, also those into and out of repeats."""
 
     def __init__(self, prompt: Prompt, table: np.ndarray) -> None:
         super().__init__(prompt)

@@ -79,7 +79,7 @@ def _retime(source: Analysis, lead: Lead, origins: np.ndarray, melody: np.ndarra
 def _doublings(
     source: Analysis, gone: np.ndarray, origins: np.ndarray, new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The doublings, in the melody's own part, of the notes that are `gone`, and like ones for the `new` notes in their place."""
+    """The doublings within the melody's part of notes that are `gone`, and like ones for the `new` notes."""
     followers = source.followers
     notes = source.song.notes[followers.notes]
     intervals = notes["pitch"] - source.lead.pitches[followers.leaders]
