@@ -18,20 +18,21 @@ from torch import nn
 
 from upmt_hf.music.network import WEIGHTS, Graph
 from upmt_hf.music.parts import part_graph, windows
-from upmt_hf.music.separation import note_graph
+from upmt_hf.music.texture import note_graph
 
 # How often each source is drawn.
 SHARES = {
-    "pop909": 0.5,
-    "openscore_lieder": 0.12,
+    "pop909": 0.58,
+    "openscore_lieder": 0.1,
     "mutopia": 0.16,
-    "openscore_quartets": 0.05,
-    "open_hymnal": 0.04,
-    "bloomfield_songs": 0.04,
+    "openscore_quartets": 0.03,
+    "open_hymnal": 0.03,
+    "bloomfield_songs": 0.03,
     "bloomfield_carols": 0.02,
-    "openewld": 0.05,
+    "openewld": 0.03,
     "ceol_rince": 0.02,
 }
+_BATCH = 4
 Example = tuple[Graph, np.ndarray]  # and which of its items are melody
 
 
@@ -50,6 +51,16 @@ class Network(nn.Module):
             active = state.relu()
             state = state + layer(torch.cat([active, active.index_select(0, pairs.flatten()).view(len(state), -1)], 1))
         return self.head(state.relu())[:, 0]
+
+    def load(self, path: Path) -> None:
+        """Take up the weights that `save` wrote."""
+        with np.load(path) as file:
+            saved = {name: torch.from_numpy(file[name]).float() for name in file.files}
+        embed = saved["embed"].T
+        tensors = {"embed.weight": embed * self.spread, "embed.bias": saved["embed_bias"] + embed @ self.mean}
+        for i, (weight, bias) in enumerate(zip(saved["layers"], saved["layer_biases"], strict=True)):
+            tensors |= {f"layers.{i}.weight": weight.T, f"layers.{i}.bias": bias}
+        self.load_state_dict(tensors | {"head.weight": saved["head"][None]})
 
     def save(self, path: Path) -> None:
         """Write half-precision weights, with the features' scaling folded in."""
@@ -108,30 +119,45 @@ def loss(network: Network, example: Example) -> torch.Tensor:
     return (zeros.index_add(0, groups, odds).log1p() - torch.where(right > 0, right, 1).log()).sum()
 
 
-def main(corpus: Path, name: Literal["notes", "parts"], examples: int = 5000, steps: int = 6000, seed: int = 0) -> None:
+def main(
+    corpus: Path,
+    name: Literal["notes", "parts"],
+    examples: int = 2000,
+    steps: int = 1600,
+    rate: float = 0.005,
+    seed: int = 0,
+    resume: bool = False,
+) -> None:
+    """Draw fresh examples and fit the packaged weights, from scratch or, with --resume, further."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     data = draw(corpus, note_example if name == "notes" else part_example, examples, rng)
     sample = np.concatenate([graph.features for graph, _ in data[:200]]).astype(np.float32)
     network = Network(sample, depth=len(data[0][0].links), width=48 if name == "notes" else 32)
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=steps, pct_start=0.05)
-    recent = []
+    path = WEIGHTS / f"{name}.npz"
+    if resume:
+        network.load(path)
+    matrices = [p for p in network.parameters() if p.ndim == 2 and len(p) > 1]
+    vectors = [p for p in network.parameters() if p.ndim == 1 or len(p) == 1]
+    optimizers = [
+        torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(vectors, fused=True),
+    ]
+    losses = []
     for step in range(1, steps + 1):
-        batch = [data[i] for i in rng.integers(len(data), size=3)]
-        mean = torch.stack([loss(network, example) for example in batch]).sum() / sum(
-            g.groups.max() + 1 for g, _ in batch
-        )
-        optimizer.zero_grad()
+        batch = [data[i] for i in rng.integers(len(data), size=_BATCH)]
+        groups = sum(len(np.unique(graph.groups)) for graph, _ in batch)
+        mean = torch.stack([loss(network, example) for example in batch]).sum() / groups
+        network.zero_grad()
         mean.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
-        recent.append(mean.item())
-        if step % 1000 == 0:
-            print(f"step {step}: loss {np.mean(recent[-1000:]):.3f}", flush=True)
-    WEIGHTS.mkdir(exist_ok=True)
-    network.save(WEIGHTS / f"{name}.npz")
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = rate * min(step / 30, 1 - step / steps)
+            optimizer.step()
+        losses.append(mean.item())
+        if step % 400 == 0:
+            print(f"step {step}: loss {np.mean(losses[-400:]):.3f}", flush=True)
+    network.save(path)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def one_part(piece: Arrangement, rng: Random) -> np.ndarray:
 
 
 def many_parts(piece: Arrangement, rng: Random) -> Arrangement:
-    """The piece as it is or for a band, its melody sometimes thickened, shared or handed on."""
+    """The piece as it is or for a band, its melody sometimes thickened, doubled or handed on."""
     melody, *backing = _excerpt(piece, rng)
     if not backing or rng.random() < 0.5:
         chords = beat_chords(*(_merged(melody, *backing)[f] for f in ("start", "end", "pitch")), _LONGEST)
@@ -69,6 +69,8 @@ def many_parts(piece: Arrangement, rng: Random) -> Arrangement:
     parts = [melody, *backing]
     if rng.random() < 0.35:
         parts = _handed_on(melody, backing, rng)
+    if rng.random() < 0.15:
+        parts.append(_sometimes(_changed(melody, pitch=melody["pitch"] + rng.choice([-12, 0, 12])), rng))
     loudness = rng.random()
     parts = [notes for notes in parts if len(notes) >= 12]
     if loudness < 0.8:
@@ -110,7 +112,11 @@ def _performed(parts: Arrangement, rng: Random) -> Arrangement:
             start, end = start + rng.uniform(-0.04, 0.04, len(notes)), end + rng.uniform(-0.08, 0.04, len(notes))
         start = np.maximum(start, 0)
         performed.append(
-            in_order(_changed(notes, start=start, end=np.maximum(end, start + 0.05), pitch=notes["pitch"] + shift))
+            in_order(
+                _changed(
+                    notes, start=start, end=np.maximum(end, start + 0.05), pitch=(notes["pitch"] + shift).clip(0, 127)
+                )
+            )
         )
     return performed
 

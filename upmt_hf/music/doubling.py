@@ -8,12 +8,14 @@ import numpy as np
 from upmt_hf.music.beats import Grid
 from upmt_hf.music.chords import CHORD_TONES, NO_CHORD
 from upmt_hf.music.key import scale
+from upmt_hf.music.line import nearest
 from upmt_hf.music.song import Song
 
 if TYPE_CHECKING:
     from upmt_hf.music.analysis import Analysis
 
 _TOGETHER = 0.12  # quarter notes; just under a thirty-second, since two players each miss the beat
+_ECHO_STEPS = 12  # delays tried, each way, up to a quarter note
 _THIRDS, _SIXTHS = (3, 4), (8, 9)
 # How many of the melody's pitches in a row another line must take before that is no coincidence.
 _DOUBLING_RUN, _HARMONY_RUN, _PHRASE = 8, 24, 4
@@ -41,10 +43,11 @@ class Followers:
 def find_followers(song: Song, grid: Grid, melody: np.ndarray) -> Followers:
     """Find the doublings and parallel harmonies of `melody`, which indexes `song.notes` in time order."""
     others = np.setdiff1d(np.flatnonzero(song.pitched), melody)
-    times, pitches, parts = grid.quarters(song.notes["start"]), song.notes["pitch"], song.notes["part"]
+    times, pitches, parts = grid.quarters(song.notes["start"]).round(7), song.notes["pitch"], song.notes["part"]
     onsets = times[melody]
-    leaders = np.searchsorted((onsets[1:] + onsets[:-1]) / 2, times[others])
-    lag = times[others] - onsets[leaders]
+    starts = times[others] - _delays(times[others], pitches[others], parts[others], onsets, pitches[melody])
+    leaders = nearest(onsets, starts)
+    lag = starts - onsets[leaders]
     together = np.abs(lag) <= _TOGETHER
     intervals = pitches[others] - pitches[melody][leaders]
     moves = np.append(0, np.cumsum(np.diff(pitches[melody]) != 0))[leaders]  # a repeated pitch proves nothing
@@ -84,6 +87,20 @@ def follow(analysis: "Analysis", new_pitches: np.ndarray) -> np.ndarray:
     pitches[notes] = np.clip(placed, placed % 12, 127 - (127 - placed) % 12)  # by octaves into MIDI's range
     pitches[analysis.melody.notes] = new_pitches
     return pitches
+
+
+def _delays(
+    starts: np.ndarray, pitches: np.ndarray, parts: np.ndarray, onsets: np.ndarray, tune: np.ndarray
+) -> np.ndarray:
+    """For each note, how many quarter notes late its part copies the tune, as an echo track does; usually 0."""
+    near = (nearest(onsets, starts) + np.arange(-4, 5)[:, None]).clip(0, len(onsets) - 1)
+    lags = np.rint((starts - onsets[near]) * _ECHO_STEPS).astype(int)
+    copies = ((pitches - tune[near]) % 12 == 0) & (np.abs(lags) <= _ECHO_STEPS)
+    sizes = np.bincount(parts)
+    votes = np.zeros((len(sizes), 2 * _ECHO_STEPS + 1))
+    np.add.at(votes, (np.broadcast_to(parts, lags.shape)[copies], lags[copies] + _ECHO_STEPS), 1)
+    echoes = votes.max(axis=1) >= np.maximum(_DOUBLING_SHARE * sizes, _DOUBLING_RUN)
+    return (echoes * (votes.argmax(axis=1) / _ECHO_STEPS - 1))[parts]
 
 
 def _run_lengths(lines: np.ndarray, moves: np.ndarray, matches: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from upmt_hf.music import smf
 from upmt_hf.music.beats import Grid
+from upmt_hf.music.line import nearest
 from upmt_hf.music.song import Song
 
 DECISIVE = 8.0
@@ -32,7 +33,7 @@ _NAMES = [
             r"back\w* bg bgv bv bvox harm(ony|onie|onia|onies)? counter\w* contre\w* support\w* sub\w* echo delay "
             r"accomp\w* acomp\w* begleit\w* chords? akkorde? pads? rhythm\w* arp(egg\w*)?s? bass[eo]?s? bajo baixo "
             r"drums? perc\w* toms? s?fx left lh lower descant",
-            "伴奏 和声 副旋律 ベース コーラス ハモ サブ 반주 бас аккомп",
+            "伴奏 和声 副旋律 ベース コーラス ハモ サブ 반주 аккомп",
         ),
         -3.0,
     ),
@@ -72,7 +73,7 @@ def program_weight(program: int) -> float:
 
 
 def syllable_times(song: Song, grid: Grid) -> np.ndarray:
-    """When lyrics are sung, in quarter notes. Karaoke files keep them in text events, after headers that start with @."""
+    """When lyrics are sung, in quarter notes. Karaoke files, whose headers start with @, keep them as text."""
     events = song.metas(smf.LYRIC)
     if len(events) < _MIN_SYLLABLES and any(text.startswith(b"@") for _, text in song.metas(smf.TEXT)):
         events = song.metas(smf.TEXT)
@@ -83,8 +84,8 @@ def lyrics_weight(syllables: np.ndarray, onsets: np.ndarray) -> float:
     """How strongly the syllables pair off with a part's onsets."""
     if len(syllables) < _MIN_SYLLABLES:
         return 0.0
-    nearest = np.searchsorted((onsets[1:] + onsets[:-1]) / 2, syllables)
-    paired = len(np.unique(nearest[np.abs(onsets[nearest] - syllables) <= _SUNG_WITHIN]))
+    notes = nearest(onsets, syllables)
+    paired = len(np.unique(notes[np.abs(onsets[notes] - syllables) <= _SUNG_WITHIN]))
     sung, used = paired / len(syllables), paired / len(onsets)
     # A singer has a note for every syllable, but may have more notes than syllables.
     return float(1.5 * DECISIVE * np.interp(sung, [0.6, 0.95], [0, 1]) * np.interp(used, [0.3, 0.9], [0, 1]))

@@ -11,7 +11,7 @@ from upmt_hf.music.beats import Grid
 from upmt_hf.music.handover import carriers, join
 from upmt_hf.music.line import timed_notes, top_line
 from upmt_hf.music.network import probabilities, score
-from upmt_hf.music.parts import part_graph
+from upmt_hf.music.parts import part_graph, windows
 from upmt_hf.music.separation import separate
 from upmt_hf.music.song import Song
 
@@ -19,6 +19,7 @@ Track = int | Literal["busiest"] | None
 
 MIN_NOTES = 12
 _MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
+_SOLO = 0.8  # a part with this share of the notes is its own accompaniment
 _SCALE_RUN = 7  # steps one way that make a scale
 _CLEAR_LEAD = 3  # times the chances of the closest rival
 
@@ -61,7 +62,7 @@ def find_melody(song: Song, grid: Grid, track: Track = None) -> Melody:
     labelled = [part for part in parts if song.parts[part].name.strip().casefold() == "melody"]
     if track is not None:
         part = _requested(song, parts, track)
-        line = top_line(parts[part]) if part in labelled else _tune_in(parts[part])
+        line = top_line(parts[part]) if part in labelled else _tune_in(song, parts[part])
         _require_tune(f"{song.name}, part {part + 1}", line)
         return Melody(line["index"], part, "the busiest part" if track == "busiest" else "your choice", None, True)
     # A name that several parts share with no others beside them is the title of a single-track file.
@@ -74,7 +75,7 @@ def find_melody(song: Song, grid: Grid, track: Track = None) -> Melody:
     if len(tuneful) > 1:
         return _choose(song, grid, tuneful)
     part, notes = next(iter((tuneful or parts).items()))
-    line = _tune_in(notes)
+    line = _tune_in(song, notes)
     _require_tune(song.name, line)
     alone = len(line) >= 0.9 * len(notes)
     reason = "the only part with a tune" + ("" if alone else ", picked out of its accompaniment")
@@ -122,16 +123,17 @@ def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
     chances[graph.groups, owners] = probabilities(score("parts", graph) + (said + played)[owners], graph.groups)
     totals = np.nansum(chances, axis=0)
     carrier = carriers(chances, int(totals.argmax()))
-    line = top_line(join({i: _tune_in(notes[i]) for i in np.unique(carrier).tolist()}, carrier))
+    line = top_line(join({i: _tune_in(song, notes[i]) for i in np.unique(carrier).tolist()}, carrier))
     if _flaw(line):
-        line = _tune_in(notes[totals.argmax()])
+        line = _tune_in(song, notes[totals.argmax()])
 
     counts = np.bincount(song.notes["part"][line["index"]], minlength=len(song.parts))[numbers]
     main = int(counts.argmax())
     runner_up = next(i for i in np.argsort(-totals, kind="stable").tolist() if i != main)
-    carried = np.nan_to_num(chances[np.arange(len(carrier)), carrier])
-    rival = (totals - np.bincount(carrier, carried, len(notes))).max()
-    certain = carried.sum() >= _CLEAR_LEAD * rival and carried[carried > 0].mean() >= 0.6
+    # A part that plays the same tune is no rival, however the chances are shared between them.
+    allied = np.array([_shared(top_line(part), line) >= 0.5 for part in notes]) | (counts > 0)
+    support = np.nansum(chances[np.unique(windows(line))][:, allied], axis=1)
+    certain = support.mean() >= 0.7 and support.sum() >= _CLEAR_LEAD * totals[~allied].max(initial=0)
 
     reason = "it sounds most like a tune"
     if named[main] - named[runner_up] >= hints.DECISIVE / 2:
@@ -143,8 +145,14 @@ def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
     return Melody(line["index"], numbers[main], reason, numbers[runner_up], bool(certain))
 
 
-def _tune_in(notes: np.ndarray) -> np.ndarray:
-    line = separate(notes)
+def _shared(line: np.ndarray, other: np.ndarray) -> float:
+    """The share of a line's notes that the other plays too, in any octave."""
+    own, theirs = (np.rint(notes["start"] * 4) * 12 + notes["pitch"] % 12 for notes in (line, other))
+    return float(np.isin(own, theirs).mean())
+
+
+def _tune_in(song: Song, notes: np.ndarray) -> np.ndarray:
+    line = separate(notes, accompanied=len(notes) < _SOLO * np.count_nonzero(song.pitched))
     return top_line(notes if _flaw(line) else line)
 
 
@@ -160,7 +168,7 @@ def _flaw(line: np.ndarray) -> str | None:
     moves = np.diff(line["pitch"])
     moves = moves[moves != 0]
     if len(moves) < 2:
-        return "too few different notes to be a tune: it repeats one pitch"
+        return "too few different notes to be a tune: it only repeats a pitch"
     runs = np.diff(np.flatnonzero(np.diff(np.sign(moves), prepend=0, append=0)))
     if len(runs) <= 2 and runs.min() >= _SCALE_RUN and np.abs(moves).max() <= 3:
         return "the notes are a scale, not a tune"
