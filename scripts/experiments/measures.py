@@ -1,0 +1,68 @@
+"""The measures of an output that the package does not report itself. Melodies are arrays of pitches."""
+
+import numpy as np
+
+from upmt_hf.music.analysis import Analysis
+from upmt_hf.music.form import windows
+from upmt_hf.music.lead import STEPS
+from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, pattern_similarity
+from upmt_hf.music.motifs import pattern_places, rhythm_agreement
+
+QUOTE, QUOTE_GAPS = 8, 6  # notes in a quote, and the gaps between them that must agree
+PASSAGE, PASSAGE_INTERVALS = 32, 26  # intervals in a lifted passage, and those that must agree
+FIFTH = 7
+
+
+def quoted_in_rhythm(tune: Tune, favorite: Tune) -> float:
+    """The share of notes in a quote that also has the favorite's rhythm, at half, full or double speed."""
+    liked, covered = pattern_places(favorite.pitches, QUOTE), np.zeros(len(tune.pitches), bool)
+    gaps, liked_gaps = (windows(np.rint(np.diff(each.starts) * STEPS), QUOTE - 1) for each in (tune, favorite))
+    for pattern, starts in pattern_places(tune.pitches, QUOTE).items():
+        if len(sources := liked.get(pattern, [])) > 1 and len({0, *np.cumsum(pattern)}) > 2:
+            agreement = rhythm_agreement(gaps[starts, None], liked_gaps[sources])
+            covered[np.add.outer(np.array(starts)[agreement.max(axis=1) >= QUOTE_GAPS], np.arange(QUOTE))] = True
+    return float(covered.mean())
+
+
+def longest_copy(melody: np.ndarray, favorite: np.ndarray) -> int:
+    """The most notes in a row that the favorite has too, in any key."""
+    steps, runs, longest = np.diff(favorite), np.zeros(len(favorite), int), 0
+    for step in np.diff(melody):
+        runs[1:] = np.where(steps == step, runs[:-1] + 1, 0)
+        longest = max(longest, runs.max())
+    return int(longest) + 1
+
+
+def lifted(melody: np.ndarray, favorite: np.ndarray) -> float:
+    """The share of intervals inside a long passage that is nearly one of the favorite's."""
+    liked, covered = windows(np.diff(favorite), PASSAGE), np.zeros(max(len(melody) - 1, 1), bool)
+    for start, passage in enumerate(windows(np.diff(melody), PASSAGE)):
+        covered[start : start + PASSAGE] |= ((liked == passage).sum(axis=1) >= PASSAGE_INTERVALS).any()
+    return float(covered.mean())
+
+
+def variety(melody: np.ndarray, source: np.ndarray) -> float:
+    """Distinct patterns of four intervals, over the input's."""
+    return len(pattern_places(melody, 5)) / max(len(pattern_places(source, 5)), 1)
+
+
+def identified(melody: np.ndarray, own: np.ndarray, others: list[np.ndarray]) -> float:
+    """1 if PS with five intervals is higher for its own favorite than for any other. A tie counts as 0."""
+    first, *rest = (pattern_similarity(melody, [favorite], 5) for favorite in (own, *others))
+    return float(first > max(rest, default=0))
+
+
+def measure(output: Analysis, source: Analysis, favorite: Analysis, others: list[Analysis]) -> dict[str, float]:
+    """Every measure of one output. Those that end in `_input` are overlaps with the input, bar by bar."""
+    melody, liked = output.lead.pitches, favorite.lead.pitches
+    return {
+        **evaluate(output, source, [Tune.of(favorite)]),
+        **{f"{name}_input": value for name, value in overlaps_by_bar(output, source).items()},
+        "quoted_in_rhythm": quoted_in_rhythm(Tune.of(output), Tune.of(favorite)),
+        "longest_copy": longest_copy(melody, liked),
+        "lifted": lifted(melody, liked),
+        "identified": identified(melody, liked, [other.lead.pitches for other in others]),
+        "variety": variety(melody, source.lead.pitches),
+        "repeats": float(np.mean(np.diff(melody) == 0)),
+        "leaps": float(np.mean(np.abs(np.diff(melody)) > FIFTH)),
+    }
