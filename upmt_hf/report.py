@@ -57,7 +57,7 @@ def as_json(value: Any) -> None:
     print(jsonlib.dumps(value, indent=1))
 
 
-def _bars(shown: bool) -> Progress:
+def _progress_bars(shown: bool) -> Progress:
     return Progress(
         console=_err, transient=True, disable=not (shown and _err.is_terminal), redirect_stdout=_out.is_terminal
     )
@@ -66,19 +66,23 @@ def _bars(shown: bool) -> Progress:
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """A progress bar on a terminal, and a function that takes the steps done and their number."""
-    with _bars(True) as bars:
+    with _progress_bars(True) as bars:
         task = bars.add_task(label, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)
 
 
 def counted(items: Sequence[Item], label: str) -> Iterator[Item]:
     """The items, with a progress bar on a terminal if there are several."""
-    with _bars(len(items) > 1) as bars:
+    with _progress_bars(len(items) > 1) as bars:
         yield from bars.track(items, description=label)
 
 
 def _span(bars: tuple[int, int]) -> str:
     return str(bars[0]) if bars[0] == bars[1] else "{}-{}".format(*bars)
+
+
+def _bars_named(spans: list[tuple[int, int]]) -> str:
+    return ("bar " if len(set(sum(spans, ()))) == 1 else "bars ") + ", ".join(map(_span, spans))
 
 
 def _part(song: Analysis, index: int) -> str:
@@ -94,8 +98,8 @@ def _choice(song: Analysis) -> str:
 def profile(favorites: list[Analysis], folder: Path) -> None:
     """What was learned."""
     for song in favorites:
-        hooks = ", ".join(_span(bar_span(song.lead, hook.notes)) for hook in find_hooks(song.lead))
-        say(f"{song.song.name}: {_choice(song)}; hooks in bars {hooks}")
+        hooks = _bars_named([bar_span(song.lead, hook.notes) for hook in find_hooks(song.lead)])
+        say(f"{song.song.name}: {_choice(song)}; hooks in {hooks}")
     say(f"Wrote {folder}")
 
 
@@ -131,12 +135,12 @@ def transfer(result: "Result", written: list[Path], favorites: list[Path], *, sh
 
 
 def _quote_lines(quotes: list[Quote], names: list[str]) -> list[str]:
-    places: dict[str, list[str]] = {}
+    places: dict[str, list[tuple[int, int]]] = {}
     for quote in sorted(quotes, key=lambda quote: (quote.hook is None, quote.hook, quote.favorite)):
         hook = "" if quote.hook is None else f"hook {quote.hook + 1}, "
-        source = f"{hook}bars {_span(quote.source_bars)} of {names[quote.favorite]}"
-        places.setdefault(source, []).append(_span(quote.bars))
-    lines = [f"{source} -> bars {', '.join(bars)}" for source, bars in places.items()]
+        source = f"{hook}{_bars_named([quote.source_bars])} of {names[quote.favorite]}"
+        places.setdefault(source, []).append(quote.bars)
+    lines = [f"{source} -> {_bars_named(bars)}" for source, bars in places.items()]
     more = len(lines) - MOST_QUOTE_LINES
     return lines if more < 2 else [*lines[:MOST_QUOTE_LINES], f"and {more} more passages, which --json lists"]
 
@@ -181,7 +185,7 @@ def inspection(song: Analysis, *, json: bool) -> None:
     say(f"Metre: {', '.join(metres)}{guess}")
     for rank, hook in enumerate(hooks, 1):
         times = f"{hook['times']} times" if hook["times"] > 1 else "once"
-        say(f"Hook {rank}: bars {_span(hook['bars'])}, heard {times}: {hook['notes']}")
+        say(f"Hook {rank}: {_bars_named([hook['bars']])}, heard {times}: {hook['notes']}")
     return None
 
 

@@ -71,6 +71,8 @@ class Result:
     def notices(self) -> list[str]:
         """What the user should know, a sentence each."""
         options, heard = self.options, Counter(quote.favorite for quote in self.quotes if quote.hook == 0)
+        if options.strength > 0 and self.midi == self.source.song.file.raw:
+            return [*self.plan_notices, "Nothing changed: this melody leaves no room for the favorite."]
         expected = options.method == "default" and "pitch" in options.events and options.strength > 0
         if not expected or (fewest := min(heard[index] for index in range(len(self.favorites)))) >= 2:
             return self.plan_notices

@@ -1,9 +1,10 @@
 """The default method: plan the rhythm and the hooks, then search the other pitches under the rules."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
+from transformers import TemperatureLogitsWarper
 
 from upmt_hf.generation import rules
 from upmt_hf.generation.contour import GOAL, Contour, turns
@@ -21,16 +22,17 @@ from upmt_hf.generation.stretches import Stretches
 from upmt_hf.generation.taste import Taste
 from upmt_hf.generation.template import EventSelection
 from upmt_hf.music.analysis import Analysis
+from upmt_hf.music.lead import Lead
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 
 RULES = ("harmony", "form", "contour", "leaps", "range", "hooks", "echo", "lookahead", "copy limit")
 BEAMS = 2
-SPREAD = 0.3  # nats of chance for a pitch
+MODEL_WEIGHT = 1.5  # what a nat of the model's counts against one of the rules'
 PALETTE = 7.0  # see `Palette`
 
 
 def plan_default(
-    song: Analysis, taste: Taste, options: Options, *, spread: float = SPREAD, without: Collection[str] = ()
+    song: Analysis, taste: Taste, options: Options, *, earlier: Sequence[Lead] = (), without: Collection[str] = ()
 ) -> Plan:
     """Plan a transfer.
 
@@ -38,7 +40,7 @@ def plan_default(
         song: The input.
         taste: The favorites.
         options: How to transfer.
-        spread: How much chance there is, in nats.
+        earlier: Takes to differ from.
         without: Some of `RULES` to leave out, for ablations.
     """
     favorite = taste.favorites[0]
@@ -49,9 +51,9 @@ def plan_default(
     if "form" in without:
         draft = replace(draft, roots=np.arange(len(draft.roots)))
     if "position" in options.events:
-        draft = quote_in_rhythm(draft, song, taste, compass, options.events, options.seed)
+        draft = quote_in_rhythm(draft, song, taste, compass, options.events, options.seed, len(earlier))
     if "duration" in options.events:
-        draft = borrow_durations(draft, song, taste.favorites, options.seed)
+        draft = borrow_durations(draft, song, taste.favorites, options.seed, len(earlier))
     if "pitch" not in options.events:
         draft = replace(draft, settled=np.ones_like(draft.settled))
 
@@ -61,7 +63,11 @@ def plan_default(
         "range": rules.range_scores(draft, compass) * (1 - 0.7 * daring),
     }
     held, by_step = held_keys(draft, song)
-    by_pitch = [held, *(table for name, table in tables.items() if name not in without)]
+    by_pitch = [
+        held,
+        rules.novelty_scores(draft, earlier),
+        *(table for name, table in tables.items() if name not in without),
+    ]
     if "leaps" not in without:
         by_step += rules.leap_scores(draft)
     original = draft.lead
@@ -71,7 +77,7 @@ def plan_default(
 
     prompt = Prompt(draft, favorite, taste.reminder if options.instant else None)
     pitch_rule, step_rule = rules.PitchRule(prompt, sum(by_pitch)), rules.StepRule(prompt, by_step)
-    chance = rules.Chance(prompt, options.seed, options.takes, spread)
+    chance = rules.Chance(prompt, options.seed, options.takes)
     stretches = Stretches(prompt, BEAMS)
     echo = Echo(stretches, taste.patterns, 0 if "echo" in without else 1 + 0.3 * daring)
     contour = None if "contour" in without else Contour(stretches, original, GOAL - 0.15 * daring)
@@ -81,7 +87,15 @@ def plan_default(
         "lookahead": Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass, contour, palette),
         "copy limit": rules.CopyLimit(prompt, taste.favorites),
     }
-    processors = [EventSelection(prompt.template), stretches, pitch_rule, step_rule, chance, echo]
+    processors = [
+        EventSelection(prompt.template),
+        TemperatureLogitsWarper(1 / MODEL_WEIGHT),
+        stretches,
+        pitch_rule,
+        step_rule,
+        chance,
+        echo,
+    ]
     processors += filter(None, (contour, palette))
     processors += [processor for name, processor in optional.items() if name not in without]
     return Plan(prompt.template, processors, prompt.decode, BEAMS, options.takes, notices, share)

@@ -14,11 +14,12 @@ HIGHEST_PRICE = 4.0  # the most that a note gives up for the favorite's sake
 ROUNDS = 80
 
 
-def borrow_durations(draft: Draft, song: Analysis, favorites: list[Lead], seed: int) -> Draft:
+def borrow_durations(draft: Draft, song: Analysis, favorites: list[Lead], seed: int, retry: int = 0) -> Draft:
     """Share the favorites' note lengths out among the notes that are not settled.
 
     Each note would like to keep its length, cannot reach past the next, and is better short if it is dissonant. An
-    auction raises the price of a length while more notes want it than the favorites' share allows.
+    auction raises the price of a length while more notes want it than the favorites' share allows. Each
+    `retry` leaves more to chance.
     """
     lead, lengths = draft.lead, np.arange(1, LONGEST + 1)
     if not len(draft.open):
@@ -33,7 +34,7 @@ def borrow_durations(draft: Draft, song: Analysis, favorites: list[Lead], seed: 
     wishes[lengths > lead.gaps[:, None]] = np.inf
     costs = np.zeros_like(wishes)
     np.add.at(costs, draft.roots, wishes / draft.appearances[:, None])
-    costs = costs[draft.open] + np.random.default_rng(seed).gumbel(0, 0.15, (len(draft.open), LONGEST))
+    costs = costs[draft.open] + np.random.default_rng(seed).gumbel(0, 0.15 * (1 + retry), (len(draft.open), LONGEST))
 
     prices, weights = np.zeros(LONGEST), draft.appearances[draft.open]
     for round_ in range(ROUNDS):

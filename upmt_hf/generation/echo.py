@@ -15,10 +15,10 @@ DEPTH = SHORTEST_HOOK - 1  # intervals in the longest pattern
 WIDEST = 24  # semitones; no pattern holds a wider interval
 MOST_PATTERNS = 500  # of full depth, shared among the favorites: bounds the time that a long favorite takes
 # Nats for a note that continues a pattern to each length. They add up, so unbroken passages win.
-GAINS = [0, 0, 0, 0, 8.5, 4.5, 0, 0]
+GAINS = [0, 0, 0, 0, 9, 5, 0, 0]
 RETURNING_GAIN = 2.0  # for a full pattern that the favorite repeats
-RHYTHM_GAIN = 20.0  # for such a pattern in its own rhythm
-WORN_LENGTH, WORN_SHARE = 4, 0.26  # a pattern that ends in this many used intervals keeps this share of its gain
+RHYTHM_GAIN = 22.0  # for such a pattern in its own rhythm
+WORN_LENGTH, WORN_SHARE = 4, 0.24  # a pattern that ends in this many used intervals keeps this share of its gain
 ACROSS_A_PAUSE = 0.8  # the share of its gain that a pattern keeps when the input pauses inside it
 
 

@@ -27,15 +27,16 @@ class _Insert:
 
 
 def quote_in_rhythm(
-    draft: Draft, song: Analysis, taste: Taste, compass: range, events: tuple[str, ...], seed: int
+    draft: Draft, song: Analysis, taste: Taste, compass: range, events: tuple[str, ...], seed: int, retry: int = 0
 ) -> Draft:
     """Replace stretches of the melody, with all their repeats, by hooks: the essential ones twice, then the best fits.
 
-    Without "pitch" among the `events`, the input's pitches are sung in the hooks' rhythm.
+    Without "pitch" among the `events`, the input's pitches are sung in the hooks' rhythm. Each `retry` leaves more
+    to chance.
     """
     choices = find_slots(draft, song, taste.passages, compass, events)
     random = np.random.default_rng(seed)
-    fits = [slots.fit + random.normal(0, 0.1, slots.fit.shape) for slots in choices]
+    fits = [slots.fit + random.normal(0, 0.1 + 0.3 * retry, slots.fit.shape) for slots in choices]
     too_long = CopyLimit.hashes(taste.favorites)
     inserts: list[_Insert] = []
     heard: Counter = Counter()

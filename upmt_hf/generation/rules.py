@@ -1,5 +1,7 @@
 """The rules of the default method. Scores are in nats, like the model's."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from upmt_hf.generation.draft import Draft, first_of_kind
@@ -27,6 +29,14 @@ def range_scores(draft: Draft, compass: range) -> np.ndarray:
     level = windows(np.pad(draft.lead.pitches, 2, mode="edge"), 5).mean(axis=1).clip(compass[2], compass[-3])
     astray = np.maximum(np.abs(PITCHES - level[:, None]) - 3, 0)
     return -0.03 * astray**2 + 10 * FORBIDDEN * ~np.isin(PITCHES, compass)
+
+
+def novelty_scores(draft: Draft, earlier: Sequence[Lead]) -> np.ndarray:
+    """Notes avoid the pitches that earlier takes have at their time: (notes, 128)."""
+    scores = np.zeros((len(draft.lead), 128))
+    for take in earlier:
+        scores[np.arange(len(scores)), take.pitches[take.sounding_at(draft.lead.onsets)]] -= 4
+    return scores
 
 
 def leap_scores(draft: Draft) -> np.ndarray:
@@ -110,13 +120,20 @@ class CopyLimit(NoteProcessor):
 
 
 class Chance(NoteProcessor):
-    """Gives each take its own slight likes and dislikes, which depend only on the seed, the take and the note."""
+    """Gives each take its own likes and dislikes, which depend only on the seed, the take and the note."""
 
-    def __init__(self, prompt: Prompt, seed: int, takes: int, spread: float) -> None:
+    FIRST, OTHERS = 0.5, 3.5  # nats: the first take follows the rules most closely, and the others roam
+
+    def __init__(self, prompt: Prompt, seed: int, takes: int) -> None:
         super().__init__(prompt)
-        shape = len(prompt.draft.lead), 128
-        draws = [np.random.default_rng([seed, take]).standard_normal(shape, np.float32) for take in range(takes)]
-        self.table = spread * np.stack(draws)
+        weights = prompt.draft.weights[:, None]
+        draws = [
+            np.random.default_rng([seed, take]).standard_normal((len(weights), 128), np.float32)
+            for take in range(takes)
+        ]
+        self.table = np.stack(
+            [draw * weights * (self.OTHERS if take else self.FIRST) for take, draw in enumerate(draws)]
+        )
 
     def score(self, note: int, ids: np.ndarray) -> np.ndarray:
         """Each take's row, for all its beams."""

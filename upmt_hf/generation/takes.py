@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from transformers import LogitsProcessor
 
-from upmt_hf.generation.default import SPREAD, plan_default
+from upmt_hf.generation.default import plan_default
 from upmt_hf.generation.paper import plan_paper
 from upmt_hf.generation.taste import Taste
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
@@ -24,7 +24,7 @@ def compose_takes(
     """`options.takes` new melodies, and notices about them.
 
     One batched pass is usually enough. If some takes are too alike, as when they share a plan that settles most
-    notes, further passes plan afresh and leave more to chance.
+    notes, further passes plan afresh and avoid what the earlier ones chose.
     """
     if options.method == "paper":
         plan = plan_paper(song.lead, taste.favorites, options.events, options.seed, options.takes)
@@ -34,7 +34,7 @@ def compose_takes(
     for attempt in range(options.takes + SPARE_PASSES):
         seed = int(np.random.default_rng([options.seed, attempt]).integers(2**32)) if attempt else options.seed
         remaining = replace(options, seed=seed, takes=options.takes - len(takes))
-        plan = plan_default(song, taste, remaining, spread=SPREAD * min(1 + attempt + (options.takes > 1), 5))
+        plan = plan_default(song, taste, remaining, earlier=takes + alike)
         for lead in plan.run(model, processors):
             distinct = all(_differing(lead, take) >= LEAST_DIFFERENCE * plan.share for take in takes)
             (takes if distinct else alike).append(lead)

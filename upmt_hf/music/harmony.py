@@ -55,7 +55,7 @@ def misfit(analysis: Analysis, onsets: np.ndarray, durations: np.ndarray, at_res
     stress = weight + lead.bars.accent(onsets)[:, None] * np.minimum(2 * weight, 1)
     forgiven = np.where(own, 0.6, 1)  # the composer's own dissonance is meant
     return (
-        forgiven * ((0.5 + 12 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + 16 * foreign
+        forgiven * ((0.5 + 12 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + 22 * foreign
     )
 
 

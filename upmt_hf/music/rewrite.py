@@ -9,7 +9,7 @@ from upmt_hf.music.collisions import resolve
 from upmt_hf.music.doubling import follow
 from upmt_hf.music.edit import edit
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.song import Song, SongSource, read_song
+from upmt_hf.music.song import NEVER, Song, SongSource, read_song
 
 
 def rewrite(source: Analysis, lead: Lead, shift: int = 0) -> Analysis:
@@ -99,7 +99,7 @@ def _make_room(song: Song, pitches: np.ndarray, removed: np.ndarray, added: np.n
     outlets = np.zeros(len(song.parts), int)
     outlets[song.notes["part"]] = song.outlets
     others = np.setdiff1d(np.flatnonzero(np.isin(song.outlets, outlets[added["part"]])), removed)
-    starts, ends = song.notes["start"][others], song.notes["end"][others]
+    starts, ends = song.notes["start"][others], np.where(song.notes["off"] < 0, NEVER, song.notes["end"])[others]
     reach = np.maximum.accumulate(ends)
     for note in added:
         near = np.arange(np.searchsorted(reach, note["start"], "right"), np.searchsorted(starts, note["end"]))

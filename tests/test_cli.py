@@ -1,0 +1,113 @@
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import pytest
+
+from tests import songs
+from upmt_hf import cli
+from upmt_hf.music.song import read_song
+
+
+@pytest.fixture
+def upmt(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder with three songs, and returns (status, stdout, stderr)."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
+    for name, song in (("song", songs.SONG), ("favorite", songs.FAVORITE), ("waltz", songs.WALTZ)):
+        Path(f"{name}.mid").write_bytes(song)
+
+    def run(line, *more):
+        monkeypatch.setattr(sys, "argv", ["upmt", *line.split(), *more])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return int(stop.value.code or 0), *capsys.readouterr()
+
+    return run
+
+
+def test_the_demo_writes_midi_sound_and_a_picture_and_resembles_the_favorite(upmt):
+    status, out, err = upmt("demo -o shown")
+    assert (status, err) == (0, "")
+    assert sorted(path.suffix for path in Path("shown").iterdir()) == [".mid", ".png", ".wav"]
+    assert int(out.split("like the favorite: ")[1].split("%")[0]) >= 50
+    assert "hook 1, bars" in out
+
+
+def test_a_saved_profile_gives_the_same_file_and_evaluate_agrees(upmt, tiny_base_dir):
+    model = f"--model {tiny_base_dir}"
+    assert upmt(f"personalize favorite.mid -o me {model}")[0] == 0
+    record = json.loads(upmt(f"transfer song.mid --profile me -o a.mid --json {model}")[1])
+    upmt(f"transfer song.mid --favorite favorite.mid -o b.mid {model}")
+    assert Path("a.mid").read_bytes() == Path("b.mid").read_bytes() != songs.SONG
+    scores = json.loads(upmt("evaluate a.mid --input song.mid --favorite favorite.mid --json")[1])
+    assert {name: scores[name] for name in record["metrics"]} == pytest.approx(record["metrics"])
+
+
+def test_bad_inputs_get_a_line_each_and_the_rest_are_written(upmt):
+    Path("empty.mid").touch()
+    Path("[red]text.mid").write_text("C G Am F")
+    status, _, err = upmt("transfer gone.mid empty.mid song.mid [red]text.mid --favorite favorite.mid --instant -o out")
+    assert status == 1
+    assert [line.split(": ")[1] for line in err.splitlines()] == ["gone.mid", "empty.mid", "[red]text.mid"]
+    assert [path.name for path in Path("out").iterdir()] == ["song.mid"]
+
+
+def test_inputs_with_one_stem_and_takes_get_names_of_their_own(upmt):
+    Path("more").mkdir()
+    Path("more/Song.MID").write_bytes(songs.WALTZ)
+    assert upmt("transfer song.mid more --favorite favorite.mid --instant --takes 2 -o out")[0] == 0
+    assert {path.stem for path in Path("out").iterdir()} == {"song-1", "song-2", "Song (2)-1", "Song (2)-2"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "transfer song.mid --favorite favorite.mid -o .",
+        "transfer song.mid --favorite favorite.mid -o favorite.mid",
+        "transfer song.mid --favorite favorite.mid -o link.mid",
+        "melody song.mid -o song.mid",
+    ],
+)
+def test_no_command_overwrites_an_input(upmt, line):
+    Path("link.mid").symlink_to("song.mid")
+    status, _, err = upmt(line)
+    assert (status, err.count("\n")) == (1, 1)
+    assert "would overwrite an input" in err
+    assert (Path("song.mid").read_bytes(), Path("favorite.mid").read_bytes()) == (songs.SONG, songs.FAVORITE)
+
+
+def test_inspect_shows_the_choice_and_takes_overrides(upmt):
+    found = json.loads(upmt("inspect waltz.mid --json")[1])
+    assert (found["melody"]["part"], found["key"], found["metres"]) == (1, "A minor", ["3/4"])
+    assert [part["name"] for part in found["parts"]] == ["Melody", "Piano"]
+    out = upmt("inspect waltz.mid --song-key C --metre 6/8")[1]
+    assert all(text in out for text in ("Key: C major", "Metre: 6/8", "Hook 1: bar"))
+
+
+def test_melody_writes_the_melody_alone(upmt):
+    assert upmt("melody song.mid -o tune.mid")[0] == 0
+    whole, alone = (read_song(name).notes for name in ("song.mid", "tune.mid"))
+    fields = ["start", "end", "pitch"]
+    assert alone[fields].tolist() == whole[whole["part"] == 0][fields].tolist()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--help",
+        "inspect song.mid",
+        "evaluate song.mid --input song.mid --favorite waltz.mid",
+        "transfer gone.mid --favorite favorite.mid -o out.mid",
+    ],
+)
+def test_quick_commands_do_not_import_torch(upmt, line):
+    command = [sys.executable, "-X", "importtime", "-m", "upmt_hf.cli", *line.split()]
+    imported = {
+        row.split("|")[-1].strip()
+        for row in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    }
+    assert "typer" in imported
+    assert "torch" not in imported
