@@ -70,6 +70,11 @@ def test_hugging_face(follow, hub):
     assert not [name for name in space.files if name.endswith(".pyc")]
 
 
+def test_usage(follow):
+    follow("docs/usage.md")
+    assert Path("out.mid").read_bytes() != Path("song.mid").read_bytes()
+
+
 def test_training(follow):
     follow("docs/training.md")
     assert {path.name for path in Path("catalogue").iterdir()} == {path.name for path in Path("songs").iterdir()}

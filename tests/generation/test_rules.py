@@ -67,8 +67,8 @@ def test_the_song_keeps_its_form_range_ending_and_harmony(seed):
 
 
 def test_each_rule_is_what_brings_its_quality():
-    def measured(*without):
-        lead = composed(without=without)
+    def measured(*without, favorite=FAVORITE):
+        lead = composed(favorite=favorite, without=without)
         output = rewrite(SONG, lead)
         likeness = pattern_similarity(lead.pitches, [FAVORITE.pitches], 4)
         return kept(output, SONG, 0) | {"clash": clash(output), "ps4": likeness}
@@ -76,7 +76,8 @@ def test_each_rule_is_what_brings_its_quality():
     full = measured()
     assert measured("harmony")["clash"] > full["clash"] + 0.03
     assert measured("form")["form"] < 0.8
-    assert measured("contour", "hooks")["contour"] < measured("hooks")["contour"] - 0.05
+    waltz = analyse(songs.WALTZ).lead
+    assert measured("contour", favorite=waltz)["contour"] < measured(favorite=waltz)["contour"] - 0.05
     assert measured("echo")["ps4"] < full["ps4"] - 0.2
     assert measured("lookahead")["ps4"] < full["ps4"] - 0.1
 

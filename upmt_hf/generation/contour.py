@@ -6,8 +6,8 @@ from upmt_hf.generation.rules import INTERVALS, StepRule
 from upmt_hf.generation.stretches import Past, Stretches
 from upmt_hf.music.lead import Lead
 
-GOAL = 0.585  # the share of steps that go the input's way at the default strength
-PRICE = 4.6  # nats for a step against it, which reaches that goal in a typical song
+GOAL = 0.6  # the share of steps that go the input's way at the default strength
+PRICE = 4.8  # nats for a step against it, which reaches that goal in a typical song
 CHEAPEST, DEAREST = 0.6, 3.0  # times that
 
 

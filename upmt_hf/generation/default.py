@@ -25,7 +25,7 @@ from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 
-RULES = ("harmony", "form", "contour", "leaps", "range", "hooks", "echo", "lookahead", "copy limit")
+RULES = ("harmony", "key", "form", "contour", "leaps", "range", "hooks", "echo", "lookahead", "copy limit")
 BEAMS = 2
 MODEL_WEIGHT = 1.5  # what a nat of the model's counts against one of the rules'
 PALETTE = 7.0  # see `Palette`
@@ -74,6 +74,8 @@ def plan_default(
     if "position" not in options.events and "hooks" not in without:
         fits = draft.pooled(sum(by_pitch)) / draft.weights[:, None]
         draft = place_hooks(draft, taste.passages, fits, by_step + turns(original), taste.favorites)
+    if "key" not in without:  # after the hooks, which may keep an accidental of their own
+        by_pitch.append(rules.key_scores(draft))
 
     prompt = Prompt(draft, favorite, taste.reminder if options.instant else None)
     pitch_rule, step_rule = rules.PitchRule(prompt, sum(by_pitch)), rules.StepRule(prompt, by_step)

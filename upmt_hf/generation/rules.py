@@ -7,8 +7,10 @@ import numpy as np
 from upmt_hf.generation.draft import Draft, first_of_kind
 from upmt_hf.generation.prompt import PITCHES, NoteProcessor, Prompt
 from upmt_hf.music.analysis import Analysis
+from upmt_hf.music.chords import CHORD_TONES, NO_CHORD
 from upmt_hf.music.form import pauses, windows
 from upmt_hf.music.harmony import misfit
+from upmt_hf.music.key import scale
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.motifs import LONGEST_COPY
 
@@ -22,6 +24,14 @@ def harmony_scores(draft: Draft, song: Analysis) -> np.ndarray:
     costs = misfit(song, lead.onsets, lead.durations, draft.ends_phrase * np.minimum(pauses(lead), 1))
     costs[-1] += 25 * (np.arange(12) != song.lead.pitches[-1] % 12)
     return -costs[:, PITCHES % 12]
+
+
+def key_scores(draft: Draft) -> np.ndarray:
+    """The search brings in no accidental that is not in the chord or the input's own note: (notes, 128)."""
+    lead = draft.lead
+    allowed = scale(lead.keys) | (CHORD_TONES[lead.chords] & (lead.chords != NO_CHORD)[:, None])
+    allowed[np.arange(len(lead)), lead.pitches % 12] = True
+    return -100.0 * ~allowed[:, PITCHES % 12]
 
 
 def range_scores(draft: Draft, compass: range) -> np.ndarray:

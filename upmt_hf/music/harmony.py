@@ -49,14 +49,12 @@ def misfit(analysis: Analysis, onsets: np.ndarray, durations: np.ndarray, at_res
     outside = 1 - np.maximum(chord[original], 0.7 * heard)
 
     own = np.arange(12) == lead.pitches[original, None] % 12
-    foreign = ~(scale(lead.keys[original]) | own) * (1 - 0.7 * heard) + ~heard_nearby(analysis, starts)
+    foreign = 22 * ~(scale(lead.keys[original]) | own) * (1 - 0.8 * heard) + 22 * ~heard_nearby(analysis, starts)
 
     weight = np.minimum(lengths, 2.5)[:, None]
     stress = weight + lead.bars.accent(onsets)[:, None] * np.minimum(2 * weight, 1)
     forgiven = np.where(own, 0.6, 1)  # the composer's own dissonance is meant
-    return (
-        forgiven * ((0.5 + 12 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + 22 * foreign
-    )
+    return forgiven * ((0.5 + 15 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + foreign
 
 
 def _chord_tones(lead: Lead) -> tuple[np.ndarray, np.ndarray]:
