@@ -100,9 +100,10 @@ def test_mistakes_get_their_cause_without_a_server_path(visitor, files, pair, mo
         with pytest.raises(AppError, match=cause):
             transfer(client, **pair | form, instant=True)
     assert transfer(client, **pair, instant=True) != SONG
-    monkeypatch.setattr(limits, "MELODY_NOTES", 50)
-    with pytest.raises(AppError, match="up to 50 melody notes"):
-        transfer(client, **pair)
+    for limit, cause in (("EVENTS", "up to 50 MIDI events"), ("MELODY_NOTES", "up to 50 melody notes")):
+        monkeypatch.setattr(limits, limit, 50)
+        with pytest.raises(AppError, match=cause):
+            transfer(client, **pair)
 
 
 def test_the_server_is_private_and_bounded(server, visitor, files):

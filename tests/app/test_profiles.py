@@ -1,4 +1,6 @@
+import gc
 import io
+import weakref
 import zipfile
 from dataclasses import replace
 
@@ -33,6 +35,17 @@ def test_a_zip_round_trips_and_its_names_are_never_paths(tiny_profile, tmp_path)
     files = {f"{tmp_path}/{name}": data for name, data in unzipped(profiles.to_zip(tiny_profile)).items()}
     assert same(profiles.from_zip("mine.zip", zipped(files)), tiny_profile)
     assert not list(tmp_path.iterdir())
+
+
+def test_tuned_models_are_kept_for_the_latest_visitors_only_and_go_with_them(pipe, tiny_profile):
+    copies, visitors = profiles.WorkingCopies(), [replace(tiny_profile) for _ in range(limits.MODELS + 2)]
+    models = [weakref.ref(pipe.tuned_model(copies.of(profile))) for profile in visitors]
+    gc.collect()
+    assert [model() is not None for model in models] == [False, False] + [True] * limits.MODELS
+    assert pipe.tuned_model(copies.of(visitors[-1])) is models[-1]()
+    visitors.clear()
+    gc.collect()
+    assert not any(model() for model in models)
 
 
 def test_a_visitor_does_not_choose_how_long_the_host_trains(tiny_profile):

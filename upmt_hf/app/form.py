@@ -109,5 +109,11 @@ def check_length(name: str, leads: list[Lead]) -> None:
         )
 
 
+def check_size(song: Song) -> None:
+    """Refuse a song whose takes would fill the host's memory."""
+    if sum(len(track.events) for track in song.file.tracks) > limits.EVENTS:
+        raise SongError(f"{song.name}: this page takes up to {limits.EVENTS:,} MIDI events; `upmt transfer` takes more")
+
+
 def _example(title: str) -> Upload:
     return Upload(title, demo.SONGS[title].read_bytes())

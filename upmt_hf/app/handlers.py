@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import gradio as gr
 
 from upmt_hf.app import limits, profiles, wording
-from upmt_hf.app.form import Form, Upload, check_length
+from upmt_hf.app.form import Form, Upload, check_length, check_size
 from upmt_hf.app.scratch import Scratch
 from upmt_hf.errors import UPMTError
 from upmt_hf.music.analysis import Analysis, analyse
@@ -56,10 +56,11 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Handlers:
-    """Shared by all visitors, so it holds nothing of any."""
+    """Shared by all visitors, who each bring their own `Visit`."""
 
     pipe: UPMTPipeline
     scratch: Scratch
+    copies: profiles.WorkingCopies = field(default_factory=profiles.WorkingCopies)
 
     def transfer(self, request: Request) -> Updates:
         """Rewrite the song, and show the best take."""
@@ -198,7 +199,8 @@ class Handlers:
         progress(0, "Reading the songs")
         options, source = form.options(), form.song_file().analysis(form.track)
         check_length(source.song.name, [source.lead])
-        profile = self._profile(request)
+        check_size(source.song)
+        profile = self.copies.of(self._profile(request))
         progress(0.6, "Writing the melody")
         return partial(self.pipe, source, profile=profile, **options)
 

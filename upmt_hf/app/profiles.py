@@ -3,9 +3,11 @@
 import io
 import re
 import tempfile
+import threading
 import zipfile
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from weakref import WeakKeyDictionary
 
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.errors import RemoteEntryNotFoundError
@@ -17,6 +19,25 @@ from upmt_hf.recipe import Recipe
 
 _NEEDED = (PROFILE, WEIGHTS)
 _TOO_LARGE = f"the profile is larger than this page's limit of {limits.PROFILE_BYTES // 2**20} MB"
+
+
+class WorkingCopies:
+    """Stand-ins for the profiles in latest use.
+
+    The pipeline keeps a tuned model for as long as a profile lives. Given only stand-ins, it keeps few.
+    """
+
+    def __init__(self) -> None:
+        self._copies: WeakKeyDictionary[Profile, Profile] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def of(self, profile: Profile) -> Profile:
+        """An equal profile, and the same one for as long as it is among the latest."""
+        with self._lock:
+            self._copies[profile] = copy = self._copies.pop(profile, None) or replace(profile)
+            for earlier in list(self._copies)[: -limits.MODELS]:
+                del self._copies[earlier]
+            return copy
 
 
 def to_zip(profile: Profile) -> bytes:
