@@ -6,7 +6,7 @@ import warnings
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -94,7 +94,7 @@ def transfer(
     bars: Annotated[str | None, Option(metavar="A-B,C-D", help="Rewrite only these bars.")] = None,
     hook: Annotated[str | None, Option(metavar="A-B,C-D", help="The bars of the favorite to quote.")] = None,
     range_: Annotated[str | None, Option("--range", metavar="C4-E5", help="Keep the melody in this range.")] = None,
-    takes: Annotated[int | None, Option(help="Write this many different results, best first.")] = None,
+    takes: Annotated[int, Option(help="Write this many different results, best first.")] = 1,
     track: Track = None,
     song_key: SongKey = None,
     metre: Metre = None,
@@ -109,7 +109,13 @@ def transfer(
     json: Json = False,
 ) -> None:
     """Give songs a melody that echoes the favorite."""
-    settings: dict = {"method": method, "instant": instant, "strength": strength, "key": key, "transpose": transpose}
+    settings: dict[str, Any] = {
+        "method": method,
+        "instant": instant,
+        "strength": strength,
+        "key": key,
+        "transpose": transpose,
+    }
     settings |= {"events": events, "bars": bars, "hook": hook, "range": range_, "takes": takes, "seed": seed}
     options = Options.parse(**settings, track=track, song_key=song_key, metre=metre)
     if bool(favorite) == bool(profile):
@@ -131,7 +137,7 @@ def transfer(
     for song, paths in batch.songs(lambda path: _read(path, track, song_key, metre)):
         pipe, taste = listener()
         with batch.reporting():
-            results = pipe(song, profile=taste, **settings | {"takes": options.takes})
+            results = pipe(song, profile=taste, **settings)
             for result, path in zip(results, paths, strict=True):
                 written = result.save(path, audio=audio, plot=plot)
                 records.append(report.transfer(result, written, favorite or [], show=not json))
@@ -223,7 +229,7 @@ def _personalized(pipe: "UPMTPipeline", songs: list[Analysis], options: Options)
 def main() -> None:
     """Run the command, turning each of the package's errors into one line."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    warnings.showwarning = lambda message, *_: report.complain(str(message))  # type: ignore[assignment, misc]
+    warnings.showwarning = lambda message, *_: report.complain(str(message))
     try:
         cli(prog_name="upmt")
     except UPMTError as error:

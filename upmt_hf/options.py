@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from upmt_hf.errors import OptionError
 from upmt_hf.music.beats import parse_metre
@@ -16,6 +16,7 @@ MOST_TAKES = 8
 WIDEST_TRANSPOSITION = 24
 NARROWEST_RANGE = 7  # semitones
 
+Track = int | Literal["busiest"] | None
 Spans = tuple[tuple[int, int], ...]
 
 
@@ -29,7 +30,7 @@ class Options:
     key: str | None = None
     transpose: int = 0
     events: tuple[str, ...] = ("pitch",)
-    track: int | str | None = None
+    track: Track = None
     song_key: int | None = None
     metre: tuple[int, int] | None = None
     bars: Spans = ()
@@ -132,10 +133,12 @@ def parse_events(events: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(event for event in EVENTS if event in chosen)
 
 
-def parse_track(track: int | str | None) -> int | str | None:
+def parse_track(track: int | str | None) -> Track:
     """A part number, or "busiest"."""
-    if not isinstance(track, str) or track == "busiest":
+    if not isinstance(track, str):
         return track
+    if track == "busiest":
+        return "busiest"
     if not re.fullmatch(r"-?[0-9]{1,9}", track):
         raise OptionError(f"track must be a part number from `upmt inspect` or 'busiest', not {track!r}")
     return int(track)

@@ -32,7 +32,7 @@ from upmt_hf.result import Result
 
 MEMORY = 128  # tokens that a tuned model attends to while it decodes, as in the paper
 
-Songs = SongSource | Analysis | Sequence[SongSource | Analysis]
+Songs = SongSource | Analysis | list[Any] | tuple[Any, ...]
 
 
 @dataclass
@@ -103,8 +103,7 @@ class UPMTPipeline(Pipeline):
         """
         Options.parse(method=method, instant=instant, seed=seed)
         recipe = Recipe.preset(method, events=parse_events(events), seed=seed, alpha=alpha)
-        songs = favorites if isinstance(favorites, list | tuple) else [favorites]
-        leads = [_analysed(song, Options(track=parse_track(track))).lead for song in songs]
+        leads = [_analysed(song, Options(track=parse_track(track))).lead for song in _listed(favorites)]
         return (
             Profile(leads, recipe)
             if instant
@@ -132,28 +131,33 @@ class UPMTPipeline(Pipeline):
         Returns:
             A `Result`, or with `takes` a list of them, best first.
         """
-        options = self._forward_params | options
-        profile, favorite = profile or options.pop("profile", None), favorite or options.pop("favorite", None)
-        options.pop("profile", None)
-        if (profile is None) == (favorite is None):
-            raise OptionError("give either a profile or a favorite")
-        if profile is None:
-            asked = Options.parse(**options)
-            settings = {name: getattr(asked, name) for name in ("method", "events", "instant", "seed")}
-            profile = self.personalize(favorite, **settings)
-        elif not isinstance(profile, Profile):
-            profile = Profile.from_pretrained(profile)
-        usual = {"method": profile.recipe.method, "events": profile.recipe.events}
-        given = {name: value for name, value in options.items() if value is not None}
-        asked = Options.parse(**({"events": usual["events"]} if options.get("instant") else usual) | given)
+        given = self._forward_params | {name: value for name, value in options.items() if value is not None}
+        usual = given.pop("profile", None), given.pop("favorite", None)  # from `transformers.pipeline(...)`
+        if profile is None and favorite is None:
+            profile, favorite = usual
+        profile = self._profile(profile, favorite, given)
+        given.setdefault("events", profile.recipe.events)
+        given.setdefault("method", "default" if given.get("instant") else profile.recipe.method)
+        asked = Options.parse(**given)
         if profile.adapter is None and asked.method == "default":
             asked = replace(asked, instant=True)
+        results = []
+        for each in _listed(song):
+            takes = self.postprocess(self._forward(self.preprocess(each, asked), profile, asked, logits_processor))
+            results.append(takes if "takes" in given else takes[0])
+        return results if isinstance(song, list | tuple) else results[0]
 
-        def transfer(each: SongSource | Analysis) -> Result | list[Result]:
-            results = self.postprocess(self._forward(self.preprocess(each, asked), profile, asked, logits_processor))
-            return results if "takes" in given else results[0]
-
-        return [transfer(each) for each in song] if isinstance(song, list | tuple) else transfer(song)
+    def _profile(
+        self, profile: Profile | str | os.PathLike[str] | None, favorite: Songs | None, options: dict[str, Any]
+    ) -> Profile:
+        if favorite is not None and profile is None:
+            asked = Options.parse(**options)
+            return self.personalize(
+                favorite, method=asked.method, events=asked.events, instant=asked.instant, seed=asked.seed
+            )
+        if favorite is not None or profile is None:
+            raise OptionError("give either a profile or a favorite")
+        return profile if isinstance(profile, Profile) else Profile.from_pretrained(profile)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
         return {}, options, {}
@@ -208,6 +212,10 @@ class UPMTPipeline(Pipeline):
         from upmt_hf.training.personalize import personalize  # Trainer and datasets are slow to import
 
         return personalize(self.base, favorites, recipe, **settings)
+
+
+def _listed(songs: Songs) -> list[SongSource | Analysis]:
+    return list(songs) if isinstance(songs, list | tuple) else [songs]
 
 
 def _analysed(song: SongSource | Analysis, options: Options) -> Analysis:

@@ -8,6 +8,7 @@ from transformers import TemperatureLogitsWarper
 
 from upmt_hf.generation import rules
 from upmt_hf.generation.contour import GOAL, Contour, turns
+from upmt_hf.generation.draft import Draft
 from upmt_hf.generation.durations import borrow_durations
 from upmt_hf.generation.echo import Echo
 from upmt_hf.generation.keyboard import held_keys
@@ -50,54 +51,42 @@ def plan_default(
     share = 1 - float(draft.settled.mean())
     if "form" in without:
         draft = replace(draft, roots=np.arange(len(draft.roots)))
-    if "position" in options.events:
-        draft = quote_in_rhythm(draft, song, taste, compass, options.events, options.seed, len(earlier))
-    if "duration" in options.events:
-        draft = borrow_durations(draft, song, taste.favorites, options.seed, len(earlier))
-    if "pitch" not in options.events:
-        draft = replace(draft, settled=np.ones_like(draft.settled))
+    draft = _with_rhythm(draft, song, taste, compass, options, retry=len(earlier))
 
+    # Past the default strength every phrase is rewritten already, so the input's hold on them loosens.
     daring = max(options.strength - DEFAULT_STRENGTH, 0) / (1 - DEFAULT_STRENGTH)
-    tables = {
-        "harmony": rules.harmony_scores(draft, song) * (1 + 0.4 * daring),
-        "range": rules.range_scores(draft, compass) * (1 - 0.7 * daring),
-    }
-    held, by_step = held_keys(draft, song)
-    by_pitch = [
-        held,
-        rules.novelty_scores(draft, earlier),
-        *(table for name, table in tables.items() if name not in without),
-    ]
-    if "leaps" not in without:
-        by_step += rules.leap_scores(draft)
+    by_pitch, by_step = held_keys(draft, song)
+    by_pitch += rules.novelty_scores(draft, earlier)
+    by_pitch += rules.harmony_scores(draft, song) * (1 + 0.4 * daring) * ("harmony" not in without)
+    by_pitch += rules.range_scores(draft, compass) * (1 - 0.7 * daring) * ("range" not in without)
+    by_step += rules.leap_scores(draft) * ("leaps" not in without)
     original = draft.lead
     if "position" not in options.events and "hooks" not in without:
-        fits = draft.pooled(sum(by_pitch)) / draft.weights[:, None]
+        fits = draft.pooled(by_pitch) / draft.weights[:, None]
         draft = place_hooks(draft, taste.passages, fits, by_step + turns(original), taste.favorites)
-    if "key" not in without:  # after the hooks, which may keep an accidental of their own
-        by_pitch.append(rules.key_scores(draft))
+    by_pitch += rules.key_scores(draft) * ("key" not in without)  # after the hooks, which keep their own accidentals
 
     prompt = Prompt(draft, favorite, taste.reminder if options.instant else None)
-    pitch_rule, step_rule = rules.PitchRule(prompt, sum(by_pitch)), rules.StepRule(prompt, by_step)
-    chance = rules.Chance(prompt, options.seed, options.takes)
     stretches = Stretches(prompt, BEAMS)
-    echo = Echo(stretches, taste.patterns, 0 if "echo" in without else 1 + 0.3 * daring)
+    pitch_rule, step_rule = rules.PitchRule(prompt, by_pitch), rules.StepRule(prompt, by_step)
+    chance = rules.Chance(prompt, options.seed, options.takes)
+    echo = Echo(stretches, taste.patterns, (1 + 0.3 * daring) * ("echo" not in without))
     contour = None if "contour" in without else Contour(stretches, original, GOAL - 0.15 * daring)
     shift = song_shift(song.lead, favorite, options)
     palette = Palette(stretches, taste.favorites, shift, PALETTE * (1 + daring)) if options.key else None
-    optional = {
-        "lookahead": Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass, contour, palette),
-        "copy limit": rules.CopyLimit(prompt, taste.favorites),
-    }
-    processors = [
-        EventSelection(prompt.template),
-        TemperatureLogitsWarper(1 / MODEL_WEIGHT),
-        stretches,
-        pitch_rule,
-        step_rule,
-        chance,
-        echo,
-    ]
-    processors += filter(None, (contour, palette))
-    processors += [processor for name, processor in optional.items() if name not in without]
+    processors = [EventSelection(prompt.template), TemperatureLogitsWarper(1 / MODEL_WEIGHT), stretches]
+    processors += filter(None, (pitch_rule, step_rule, chance, echo, contour, palette))
+    if "lookahead" not in without:
+        processors.append(Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass, contour, palette))
+    if "copy limit" not in without:
+        processors.append(rules.CopyLimit(prompt, taste.favorites))
     return Plan(prompt.template, processors, prompt.decode, BEAMS, options.takes, notices, share)
+
+
+def _with_rhythm(draft: Draft, song: Analysis, taste: Taste, compass: range, options: Options, retry: int) -> Draft:
+    """The draft with its final onsets and durations, and with no open pitch unless pitch is to be transferred."""
+    if "position" in options.events:
+        draft = quote_in_rhythm(draft, song, taste, compass, options.events, options.seed, retry)
+    if "duration" in options.events:
+        draft = borrow_durations(draft, song, taste.favorites, options.seed, retry)
+    return draft if "pitch" in options.events else replace(draft, settled=np.ones_like(draft.settled))

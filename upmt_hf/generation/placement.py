@@ -72,7 +72,7 @@ def _ranked_places(
         - 1.5 * np.count_nonzero(np.diff(windows(draft.appearances, length)), axis=1)  # a repeat would cut it off
     )
     usable = ~windows(draft.settled, length).any(axis=1) & (np.diff(np.sort(roots)) > 0).all(axis=1)
-    fit = np.where(usable[:, None], fit + place[:, None], -np.inf).round(3).ravel() / length
+    fit = np.where(usable.reshape(-1, 1), fit + place[:, None], -np.inf).round(3).ravel() / length
     bearable = np.flatnonzero(fit >= BEARABLE_FIT)
     best = bearable[np.argsort(-fit[bearable], kind="stable")][: MOST_TRIES + count][::-1]
     return list(zip(fit[best].tolist(), (best // 128).tolist(), (best % 128).tolist(), strict=True))

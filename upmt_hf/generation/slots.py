@@ -77,7 +77,8 @@ def find_slots(
     ]
     if not timings:
         return []
-    onsets, durations = (np.concatenate([timing[column].ravel() for timing in timings]) for column in (1, 2))
+    onsets = np.concatenate([timing[1].ravel() for timing in timings])
+    durations = np.concatenate([timing[2].ravel() for timing in timings])
     _, first, kind = np.unique(onsets * 2**20 + durations, return_index=True, return_inverse=True)
     costs = misfit(song, onsets[first], durations[first], np.zeros(len(first)))
     kinds = np.split(kind, np.cumsum([timing[1].size for timing in timings])[:-1])

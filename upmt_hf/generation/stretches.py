@@ -34,7 +34,8 @@ class Stretches(NoteProcessor):
 
     def __init__(self, prompt: Prompt, beams: int) -> None:
         super().__init__(prompt)
-        self.beams, self.ahead = beams, {}
+        self.beams = beams
+        self.ahead: dict[int, range] = {}
         is_open = np.isin(np.arange(len(prompt.draft.lead)), prompt.draft.open)
         waiting: list[int] = []
         for phrase in prompt.draft.phrases:

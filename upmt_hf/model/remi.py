@@ -95,7 +95,7 @@ def _timeline(lead: Lead) -> tuple[list[int], dict[int, tuple[int, int]]]:
     for bar, piece, position in zip(bars.tolist(), pieces.tolist(), positions.tolist(), strict=True):
         if (bar, piece) != place:
             start += length * int(np.clip(bar - place[0], 1, MOST_EMPTY_BARS + 1)) if place else 0
-            place, known = (bar, piece), _known_metre(*lead.bars.metres[bar].tolist(), reach=int(reach[bar]))
+            place, known = (bar, piece), _known_metre(lead.bars.metres[bar], int(reach[bar]))
             if known != metre:
                 changes[start] = metre = known
                 length = 4 * STEPS * known[0] // known[1]
@@ -103,8 +103,9 @@ def _timeline(lead: Lead) -> tuple[list[int], dict[int, tuple[int, int]]]:
     return times, changes
 
 
-def _known_metre(count: int, unit: int, reach: int) -> tuple[int, int]:
+def _known_metre(metre: np.ndarray, reach: int) -> tuple[int, int]:
     """The metre itself if it has a token and holds `reach` steps; otherwise enough eighth notes."""
+    count, unit = metre.tolist()
     length = 4 * STEPS * count // unit
     if count in METRES.get(unit, []) and reach <= length:
         return count, unit

@@ -144,9 +144,9 @@ def find_quotes(lead: Lead, favorites: list[Lead], hooks: list[list[Hook]]) -> l
     ranked = sorted((rank, favorite) for favorite, own in enumerate(hooks) for rank in range(len(own)))
     for rank, favorite in ranked:
         source = hooks[favorite][rank].notes
-        pattern = np.diff(favorites[favorite].pitches[source])
-        for start in np.flatnonzero((windows(np.diff(lead.pitches), len(pattern)) == pattern).all(axis=1)).tolist():
-            if not taken[start + 1 : start + len(pattern)].any():
+        steps = np.diff(favorites[favorite].pitches[source])
+        for start in np.flatnonzero((windows(np.diff(lead.pitches), len(steps)) == steps).all(axis=1)).tolist():
+            if not taken[start + 1 : start + len(steps)].any():
                 note_down(favorite, rank, source.start, start, len(source))
     for length in range(LONGEST_COPY, SHORTEST_HOOK - 1, -1):
         own_places = pattern_places(lead.pitches, length)
