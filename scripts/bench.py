@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import mido
 import numpy as np
@@ -69,7 +70,7 @@ class Bench:
         (self.scratch / "long.mid").write_bytes(lengthened(analyse(self.songs[0]), LONGER))
         return self.scratch / "long.mid"
 
-    def transfer(self, song: Path, **options: object) -> float:
+    def transfer(self, song: Path, **options: Any) -> float:
         """Seconds from a file to the bytes of its result."""
         profile = self.profile
         return seconds(lambda: self.pipe(song, profile=profile, **options))
