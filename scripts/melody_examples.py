@@ -67,7 +67,7 @@ def many_parts(piece: Arrangement, rng: Random) -> Arrangement:
     if rng.random() < 0.15:
         melody = _thickened(melody, rng)
     parts = [melody, *backing]
-    if rng.random() < 0.35:
+    if rng.random() < 0.5:
         parts = _handed_on(melody, backing, rng)
     if rng.random() < 0.15:
         parts.append(_sometimes(_changed(melody, pitch=melody["pitch"] + rng.choice([-12, 0, 12])), rng))
@@ -134,11 +134,12 @@ def _thickened(melody: np.ndarray, rng: Random) -> np.ndarray:
 def _handed_on(melody: np.ndarray, backing: Arrangement, rng: Random) -> Arrangement:
     """Two or three instruments take the melody in turns. One of them may accompany in between."""
     count, turn = rng.integers(2, 4), rng.choice([16, 32, 32, 64, 128])
-    turns = [melody[melody["start"] // turn % count == player] for player in range(count)]
+    first = rng.integers(16) * 4
+    turns = [melody[(melody["start"] + first) // turn % count == player] for player in range(count)]
     turns[1] = _changed(turns[1], pitch=turns[1]["pitch"] + rng.choice([-12, 0, 0, 12]))
     if rng.random() < 0.4:
         other, *backing = (backing[i] for i in rng.permutation(len(backing)))
-        turns[1] = _merged(turns[1], other[other["start"] // turn % count != 1])
+        turns[1] = _merged(turns[1], other[(other["start"] + first) // turn % count != 1])
     return [*turns, *backing]
 
 

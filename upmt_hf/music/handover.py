@@ -7,8 +7,8 @@ from upmt_hf.music.line import SAME_ONSET, in_order
 from upmt_hf.music.parts import windows
 
 _DOUBT = 0.03  # no single window is proof
-_LOYALTY = 0.6  # log odds a window in favour of the main part
-_CHANGE_COST = 4.0
+_LOYALTY = 0.25  # log odds a window in favour of the main part
+_CHANGE_COST = 3.0
 
 
 def carriers(chances: np.ndarray, main: int) -> np.ndarray:

@@ -20,6 +20,7 @@ Track = int | Literal["busiest"] | None
 MIN_NOTES = 12
 _MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
 _SOLO = 0.8  # a part with this share of the notes is its own accompaniment
+_SOMEONE = 1.0  # log odds; the fitted network is too ready to hear no melody in a window
 _SCALE_RUN = 7  # steps one way that make a scale
 _CLEAR_LEAD = 3  # times the chances of the closest rival
 
@@ -71,7 +72,7 @@ def find_melody(song: Song, grid: Grid, track: Track = None) -> Melody:
         _require_tune(f"{song.name}, part {labelled[0] + 1}", line)
         return Melody(line["index"], labelled[0], "its name", None, True)
 
-    tuneful = {part: notes for part, notes in list(parts.items())[:_MAX_CANDIDATES] if not _flaw(top_line(notes))}
+    tuneful = _candidates(song, parts)
     if len(tuneful) > 1:
         return _choose(song, grid, tuneful)
     part, notes = next(iter((tuneful or parts).items()))
@@ -107,6 +108,19 @@ def _requested(song: Song, parts: dict[int, np.ndarray], track: int | str) -> in
     raise OptionError(f"{song.name}: {cause}; choose {allowed} or 'busiest'")
 
 
+def _candidates(song: Song, parts: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+    """The parts that could hold a tune. Of exact copies, which would mask each other, the best named one stands."""
+    copies: dict[bytes, list[int]] = {}
+    for part, notes in list(parts.items())[:_MAX_CANDIDATES]:
+        if not _flaw(top_line(notes)):
+            copies.setdefault(notes["start"].tobytes() + notes["pitch"].tobytes(), []).append(part)
+
+    def promise(part: int) -> float:
+        return hints.name_weight(song.parts[part].name) + hints.program_weight(song.parts[part].program)
+
+    return {part: parts[part] for part in (max(same, key=promise) for same in copies.values())}
+
+
 def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
     """Weigh the parts against each other window by window, and follow the melody through them."""
     numbers, notes = list(parts), list(parts.values())
@@ -117,10 +131,11 @@ def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
     said = named + sung
     # The file's word lifts a part a little and lowers its rivals a lot, so that they do not fill its rests.
     said -= max(said.max() - hints.DECISIVE / 4, 0)
+    leaning = said + played + _SOMEONE
 
     graph, owners = part_graph(notes)
     chances = np.full((graph.groups.max() + 1, len(notes)), np.nan)
-    chances[graph.groups, owners] = probabilities(score("parts", graph) + (said + played)[owners], graph.groups)
+    chances[graph.groups, owners] = probabilities(score("parts", graph) + leaning[owners], graph.groups)
     totals = np.nansum(chances, axis=0)
     carrier = carriers(chances, int(totals.argmax()))
     line = top_line(join({i: _tune_in(song, notes[i]) for i in np.unique(carrier).tolist()}, carrier))

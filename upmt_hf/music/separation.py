@@ -10,6 +10,7 @@ _SINGLE_LINE = 0.9  # of the notes on top
 _SMOOTH = 0.85  # of the top notes neither under a held note nor a wide leap away
 _WIDE_LEAP = 10  # semitones
 _OVERLAP = 0.3  # quarter notes; more than legato
+_LIKELY = 0.55  # the chance at which precision and recall balance
 _LEAST_KEPT = 0.2  # of the onsets, so that a piece with no clear tune still gives its likeliest notes
 
 
@@ -31,7 +32,7 @@ def separate(notes: np.ndarray, *, accompanied: bool) -> np.ndarray:
     graph = note_graph(notes)
     chances = probabilities(score("notes", graph), graph.groups)
     melodic = np.bincount(graph.groups, chances)
-    kept = melodic >= min(0.25 if accompanied else 0.5, np.quantile(melodic, 1 - _LEAST_KEPT))
+    kept = melodic >= min(_LIKELY / 2 if accompanied else _LIKELY, np.quantile(melodic, 1 - _LEAST_KEPT))
     return notes[best_of_groups(graph.groups, chances)[kept]]
 
 
