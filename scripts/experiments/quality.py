@@ -37,7 +37,7 @@ class Trials:
 
     def scores(self, favorite: Analysis, source: Analysis, alone: bool = False, **options: Any) -> dict[str, float]:
         """One case. With `alone` the accompaniment is hidden and then put back; of several takes the last counts."""
-        given = keep(source.song, source.melody.notes) if alone else source
+        given: bytes | Analysis = keep(source.song, source.melody.notes) if alone else source
         result = self.pipe(given, profile=self.profile(favorite), **{"takes": 1} | options)[-1]
         output = result.output
         if alone:

@@ -34,6 +34,13 @@ def test_clash_is_the_time_spent_a_semitone_from_the_chord():
     assert metrics.clash(song) == pytest.approx(2 / 8)
 
 
+def test_form_is_the_agreement_of_repeated_passages():
+    line = [60, 64, 62, 67, 65, 69, 67, 72]
+    source = analyse(songs.tune([*line, 50, 52, 53, 55, *line])).lead
+    assert metrics.form(source.pitches + 3, source) == 1
+    assert metrics.form(np.array([*line, 50, 52, 53, 55, *line[:6], 40, 41]), source) == 6 / 8
+
+
 def test_a_transposed_song_keeps_everything():
     line = [60, 64, 67, 64, 65, 69, 72, 69, 67, 71, 74, 65, 64, 62, 60, 60]
     source = analyse(songs.tune(line, chords="C F G C"))

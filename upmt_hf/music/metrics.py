@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.chroma import sounding
-from upmt_hf.music.form import find_repeats, windows
+from upmt_hf.music.form import REPEAT_NOTES, windows
 from upmt_hf.music.harmony import heard_nearby, rubs
 from upmt_hf.music.lead import STEPS, Lead
 from upmt_hf.music.motifs import SHORTEST_HOOK, pattern_places
@@ -83,9 +82,32 @@ def quoted(pitches: np.ndarray, favorites: list[np.ndarray]) -> float:
 def clash(song: Analysis) -> float:
     """The share of melody time a semitone from the accompaniment, on a pitch class that it does not play itself."""
     tune = Tune.of(song)
-    heard = sounding(*song.timed(song.backing), tune.starts, tune.starts + tune.lengths) > tune.lengths[:, None] / 4
+    starts, ends, pitches = song.timed(song.backing)
+    firsts = np.searchsorted(np.maximum.accumulate(ends), tune.starts)
+    stops = np.searchsorted(starts, tune.starts + tune.lengths)
+    heard = np.zeros((len(tune.pitches), 12), bool)
+    for row, start, length, near in zip(heard, tune.starts, tune.lengths, map(slice, firsts, stops), strict=True):
+        shared = np.minimum(ends[near], start + length) - np.maximum(starts[near], start)
+        row[pitches[near][shared > length / 4] % 12] = True
     clashing = rubs(heard.astype(float))[np.arange(len(heard)), tune.pitches % 12]
     return float(np.average(clashing, weights=tune.lengths + 1e-6))
+
+
+def form(pitches: np.ndarray, source: Lead) -> float:
+    """Where the input has the same eight notes twice, the share of them on which `pitches` agree too; 1 if nowhere."""
+    places: dict[bytes, list[int]] = {}
+    passages = np.hstack([windows(source.pitches, REPEAT_NOTES), windows(source.gaps[:-1], REPEAT_NOTES - 1)])
+    for start, passage in enumerate(passages):
+        earlier = places.setdefault(passage.tobytes(), [])
+        if not earlier or start - earlier[-1] >= REPEAT_NOTES:
+            earlier.append(start)
+    agreeing = compared = 0
+    runs = windows(pitches - pitches.min(), REPEAT_NOTES)
+    for starts in (starts for starts in places.values() if len(starts) > 1):
+        counts = np.bincount((runs[starts] * REPEAT_NOTES + range(REPEAT_NOTES)).ravel())
+        agreeing += int(counts @ (counts - 1))
+        compared += REPEAT_NOTES * len(starts) * (len(starts) - 1)
+    return agreeing / compared if compared else 1.0
 
 
 def transposition(output: Analysis, source: Analysis) -> int:
@@ -98,17 +120,14 @@ def kept(output: Analysis, source: Analysis, shift: int) -> dict[str, float]:
     """What an output keeps of its input, once a transposition of the whole song by `shift` is undone.
 
     Returns:
-        `off_key`, the share of notes on a pitch class that the input does not use nearby; `form`, of the input's
-        repeated notes that still repeat; `contour`, of steps in the input's direction; and `changed`, of new pitches.
+        `off_key`, the share of notes on a pitch class that the input does not use nearby; `form`; `contour`, of steps in the input's direction; and `changed`, of new pitches.
     """
     pitches, old = output.lead.pitches - shift, source.lead.pitches
     new = pitches[output.lead.sounding_at(source.lead.onsets)]
-    roots = find_repeats(source.lead)
-    repeats = roots != np.arange(len(roots))
     in_key = heard_nearby(source, output.lead.onsets / STEPS)[np.arange(len(pitches)), pitches % 12]
     return {
         "off_key": _mean(~in_key),
-        "form": 1 - _mean((new - old != (new - old)[roots])[repeats]),
+        "form": form(new, source.lead),
         "contour": _mean(np.sign(np.diff(new)) == np.sign(np.diff(old))),
         "changed": _mean(new != old),
     }
