@@ -55,7 +55,8 @@ def many_parts(piece: Arrangement, rng: Random) -> Arrangement:
     """The piece as it is or for a band, its melody sometimes thickened, doubled or handed on."""
     melody, *backing = _excerpt(piece, rng)
     if not backing or rng.random() < 0.5:
-        chords = beat_chords(*(_merged(melody, *backing)[f] for f in ("start", "end", "pitch")), _LONGEST)
+        heard = _merged(melody, *backing)
+        chords = beat_chords(heard["start"], heard["end"], heard["pitch"], _LONGEST)
         chords = np.maximum(chords[: int(melody["end"].max()) + 1], 0)
         players = [_bass, *(_PLAYERS[i] for i in rng.integers(len(_PLAYERS), size=rng.integers(1, 6)))]
         band = [_sometimes(_in_turn(player, chords, rng), rng) for player in players]
@@ -123,7 +124,14 @@ def _performed(parts: Arrangement, rng: Random) -> Arrangement:
 
 def _thickened(melody: np.ndarray, rng: Random) -> np.ndarray:
     """The melody on top of octaves, thirds, sixths or block chords."""
-    voicings = [[(12,)], [(3, 4)], [(8, 9)], [(5,)], [(3, 4, 5), (7, 8, 9)], [(5, 7, 8, 9), (12,)]]
+    voicings: list[list[tuple[int, ...]]] = [
+        [(12,)],
+        [(3, 4)],
+        [(8, 9)],
+        [(5,)],
+        [(3, 4, 5), (7, 8, 9)],
+        [(5, 7, 8, 9), (12,)],
+    ]
     under = melody[rng.random(len(melody)) < rng.choice([0.4, 1])]
     voices = voicings[rng.integers(len(voicings))]
     return _merged(
@@ -189,7 +197,9 @@ def _pad(rng: Random) -> tuple[Figure, int]:
 
 
 def _arpeggio(rng: Random) -> tuple[Figure, int]:
-    shape = [[0, 1, 2, 3], [0, 1, 2, 1], [0, 2, 1, 2], [3, 2, 1], [0, 3], rng.integers(6, size=8)][rng.integers(6)]
+    shape = [[0, 1, 2, 3], [0, 1, 2, 1], [0, 2, 1, 2], [3, 2, 1], [0, 3], rng.integers(6, size=8).tolist()][
+        rng.integers(6)
+    ]
     beats = _rhythm(rng, 4, [0.25, 0.25, 1 / 3, 0.5, 0.5, 1])
     return ([(*beat, shape[i % len(shape)], 0) for i, beat in enumerate(beats)], 4), int(rng.integers(44, 76))
 

@@ -167,7 +167,7 @@ def _shared(line: np.ndarray, other: np.ndarray) -> float:
 
 
 def _tune_in(song: Song, notes: np.ndarray) -> np.ndarray:
-    line = separate(notes, accompanied=len(notes) < _SOLO * np.count_nonzero(song.pitched))
+    line = separate(notes, accompanied=len(notes) < _SOLO * int(song.pitched.sum()))
     return top_line(notes if _flaw(line) else line)
 
 
