@@ -17,7 +17,7 @@ from typing import Annotated, Any
 import psutil
 import typer
 from browser import open_page, upload, wait_for_sound
-from gradio_client import Client
+from gradio_client import Client, handle_file
 
 from upmt_hf import demo
 from upmt_hf.music.analysis import analyse
@@ -117,16 +117,19 @@ def crowd() -> None:
 
 @app.command()
 def memory(
-    requests: int = 100, visitors: Annotated[int, typer.Option(help="Each fine-tunes once, and then leaves.")] = 10
+    song: Path = demo.SONG,
+    takes: int = 3,
+    requests: int = 100,
+    visitors: Annotated[int, typer.Option(help="Each fine-tunes once, and then leaves.")] = 10,
 ) -> None:
     """The server's resident memory after each visitor's share of the requests."""
-    each, titles = requests // visitors, list(demo.SONGS)
+    each = requests // visitors
     with running_app() as (url, server):
         for number in range(visitors):
             with visitor(url) as client:
                 for seed in range(each):
-                    form = {"favorite_examples": FAVORITES[number % 8], "song_example": titles[seed % len(titles)]}
-                    transfer(client, seed=seed, **form)
+                    favorites = FAVORITES[number % len(FAVORITES)]
+                    transfer(client, favorite_examples=favorites, song=handle_file(song), takes=takes, seed=seed)
             print(f"after {(number + 1) * each:3} requests: {server.memory_info().rss / 2**20:.0f} MB", flush=True)
 
 

@@ -1,5 +1,6 @@
 """The web page that `upmt app` and the Space both serve."""
 
+import gc
 import os
 import signal
 import threading
@@ -26,6 +27,9 @@ def launch(pipe: UPMTPipeline, host: str = "127.0.0.1", port: int | None = None)
     with serving(pipe, host, port) as server:
         # One whole run pays for the slow imports, which would otherwise fall on the first click.
         pipe(demo.SONG, favorite=demo.FAVORITE).plot()
+        # Figures are reference cycles, and Python seldom looks for those while it counts torch's many objects.
+        gc.freeze()
+        gc.collect()
         print(f"Open {server.local_url} in a browser. Ctrl+C stops the app.", flush=True)
         server.block_thread()
 
