@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 from upmt_hf.errors import OptionError
 from upmt_hf.music.beats import parse_metre
 from upmt_hf.music.key import parse_key, parse_pitch
+from upmt_hf.music.melody import Track
 
 METHODS = ("default", "paper")
 EVENTS = ("pitch", "duration", "position")
@@ -16,7 +17,6 @@ MOST_TAKES = 8
 WIDEST_TRANSPOSITION = 24
 NARROWEST_RANGE = 7  # semitones
 
-Track = int | Literal["busiest"] | None
 Spans = tuple[tuple[int, int], ...]
 
 

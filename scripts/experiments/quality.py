@@ -41,7 +41,9 @@ class Trials:
         result = self.pipe(given, profile=self.profile(favorite), **{"takes": 1} | options)[-1]
         output = result.output
         if alone:
-            output = rewrite(source, replace(source.lead, pitches=output.lead.pitches))
+            new, old = (each.song.notes["start"][each.melody.notes] for each in (output, source))
+            pitches = output.lead.pitches[np.searchsorted(new, old, side="right") - 1]
+            output = rewrite(source, replace(source.lead, pitches=pitches))
         hooks = [quote for quote in result.quotes if quote.hook == 0]
         in_rhythm_only = "position" in result.options.events
         twice = sum(quote.in_rhythm or not in_rhythm_only for quote in hooks) >= 2

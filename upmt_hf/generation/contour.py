@@ -14,7 +14,7 @@ CHEAPEST, DEAREST = 0.6, 3.0  # times that
 def turns(lead: Lead) -> np.ndarray:
     """Minus the price of each interval that leads to each note against the input's direction: (notes, 255)."""
     directions = np.sign(np.diff(lead.pitches))[:, None]
-    turned = (np.sign(INTERVALS) != directions) * np.where(INTERVALS == 0, 1.3, 1)  # standing still sounds stuck
+    turned = (np.sign(INTERVALS) != directions) * np.where(INTERVALS == 0, 1.2, 1)  # standing still sounds stuck
     return -PRICE * np.pad(turned, ((1, 0), (0, 0))).astype(np.float32)
 
 

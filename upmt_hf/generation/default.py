@@ -70,7 +70,7 @@ def plan_default(
     stretches = Stretches(prompt, BEAMS)
     pitch_rule, step_rule = rules.PitchRule(prompt, by_pitch), rules.StepRule(prompt, by_step)
     chance = rules.Chance(prompt, options.seed, options.takes)
-    echo = Echo(stretches, taste.patterns, (1 + 0.3 * daring) * ("echo" not in without))
+    echo = Echo(stretches, taste.patterns, original, (1 + 0.3 * daring) * ("echo" not in without))
     contour = None if "contour" in without else Contour(stretches, original, GOAL - 0.15 * daring)
     shift = song_shift(song.lead, favorite, options)
     palette = Palette(stretches, taste.favorites, shift, PALETTE * (1 + daring)) if options.key else None

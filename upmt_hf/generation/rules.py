@@ -132,7 +132,7 @@ class CopyLimit(NoteProcessor):
 class Chance(NoteProcessor):
     """Gives each take its own likes and dislikes, which depend only on the seed, the take and the note."""
 
-    FIRST, OTHERS = 0.5, 3.5  # nats: the first take follows the rules most closely, and the others roam
+    FIRST, OTHERS = 0.35, 3.5  # nats: the first take follows the rules most closely, and the others roam
 
     def __init__(self, prompt: Prompt, seed: int, takes: int) -> None:
         super().__init__(prompt)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from upmt_hf.errors import OptionError
-from upmt_hf.generation.echo import Patterns
+from upmt_hf.generation.patterns import Patterns
 from upmt_hf.music.form import pauses
 from upmt_hf.music.key import key_shift
 from upmt_hf.music.lead import Lead

@@ -120,7 +120,8 @@ def kept(output: Analysis, source: Analysis, shift: int) -> dict[str, float]:
     """What an output keeps of its input, once a transposition of the whole song by `shift` is undone.
 
     Returns:
-        `off_key`, the share of notes on a pitch class that the input does not use nearby; `form`; `contour`, of steps in the input's direction; and `changed`, of new pitches.
+        `off_key`, the share of notes on a pitch class that the input does not use nearby; `form`; `contour`, the
+        share of steps in the input's direction; and `changed`, of new pitches.
     """
     pitches, old = output.lead.pitches - shift, source.lead.pitches
     new = pitches[output.lead.sounding_at(source.lead.onsets)]
