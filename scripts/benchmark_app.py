@@ -16,7 +16,7 @@ from typing import Annotated, Any
 
 import psutil
 import typer
-from browser import open_page, upload, wait_for_sound
+from browser import open_page, upload, wait_for_sound, wait_until_loaded
 from gradio_client import Client, handle_file
 
 from upmt_hf import demo
@@ -76,7 +76,7 @@ def click(favorite: Path, song: Path, runs: int = 3) -> None:
                 page.click("#go")
                 first = wait_for_sound(page)
                 clicks.append(time.perf_counter() - start)
-                page.locator("#favorite-player").get_by_label("Play", exact=True).wait_for()
+                wait_until_loaded(page, "#favorite-player")
                 start = time.perf_counter()
                 page.locator("#strength input[type=range]").click()
                 wait_for_sound(page, before=first)

@@ -37,6 +37,11 @@ def upload(page: Page, box: str, path: Path) -> None:
     page.locator(f"{box}-about").get_by_text(path.name).wait_for()
 
 
+def wait_until_loaded(page: Page, player: str) -> None:
+    """Wait for a player to know its length. Its button shows earlier, and does nothing until then."""
+    page.locator(f"{player} time").filter(has_not_text="0:00").first.wait_for()
+
+
 def wait_for_sound(page: Page, player: str = "#result-player", before: str = "") -> str:
     """Wait until a player is playing something other than `before`, and return what."""
     return page.wait_for_function(_SOUNDING, arg=[player, before], polling=20).json_value()

@@ -3,7 +3,7 @@ import wave
 import pytest
 from playwright.sync_api import expect
 
-from scripts.browser import CHROMIUM, open_page, upload, wait_for_sound
+from scripts.browser import CHROMIUM, open_page, upload, wait_for_sound, wait_until_loaded
 from tests.songs import SONG, line, song, track
 from upmt_hf.music.analysis import analyse
 
@@ -51,6 +51,7 @@ def test_upload_transfer_play_and_download_after_a_bad_file(page, files, tunings
         assert 55 < sound.getnframes() / sound.getframerate() < 60
 
     for player in ("#original-player", "#favorite-player"):
+        wait_until_loaded(page, player)
         page.locator(player).get_by_label("Play", exact=True).click()
         wait_for_sound(page, player)
     expect(page.get_by_label("Pause", exact=True)).to_have_count(1)
