@@ -10,7 +10,7 @@ _SINGLE_LINE = 0.9  # of the notes on top
 _SMOOTH = 0.85  # of the top notes neither under a held note nor a wide leap away
 _WIDE_LEAP = 10  # semitones
 _OVERLAP = 0.3  # quarter notes; more than legato
-_LIKELY = 0.63  # the chance at which precision and recall balance
+_LIKELY = 0.59  # the chance at which precision and recall balance
 _LEAST_KEPT = 0.2  # of the onsets, so that a piece with no clear tune still gives its likeliest notes
 
 
