@@ -45,6 +45,7 @@ def running_app() -> Iterator[tuple[str, psutil.Process]]:
             yield f"http://127.0.0.1:{port}/", psutil.Process(server.pid)
         finally:
             server.terminate()
+            server.communicate()
 
 
 @contextmanager
