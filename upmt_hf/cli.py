@@ -1,5 +1,6 @@
 """The `upmt` command. It parses, calls the pipeline and shows; torch loads only once the files have been read."""
 
+import gc
 import os
 import sys
 import warnings
@@ -128,9 +129,9 @@ def transfer(
 
     @cache
     def listener() -> tuple["UPMTPipeline", "Profile"]:
+        pipe = _pipeline(model, device)
         from upmt_hf.profile import Profile
 
-        pipe = _pipeline(model, device)
         return pipe, Profile.from_pretrained(profile) if profile else _personalized(pipe, favorites, options)
 
     records = []
@@ -215,8 +216,11 @@ def _read(path: Path, track: str | None, key: str | None = None, metre: str | No
 
 
 def _pipeline(model: str | None, device: str | None) -> "UPMTPipeline":
+    gc.disable()  # the libraries make a million lasting objects, and sweeping them takes a fifth of the start
     from upmt_hf.pipeline import BASE_MODEL, UPMTPipeline
 
+    gc.freeze()
+    gc.enable()
     return UPMTPipeline.from_pretrained(model or BASE_MODEL, device=device)
 
 

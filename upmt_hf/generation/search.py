@@ -47,7 +47,7 @@ def search(
             scores = processor(input_ids, scores)
         totals, best = (totals.view(-1, 1) + scores).view(takes, -1).topk(beams)
         rows, tokens = (best // scores.shape[1] + first_rows).flatten(), (best % scores.shape[1]).view(-1, 1)
-        if cache is not None and beams > 1:
+        if cache is not None and rows.tolist() != list(range(len(rows))):
             cache.reorder_cache(rows)
         ids = np.hstack([ids[rows.numpy()], tokens.numpy()])
         ids = np.hstack([ids, template.following(ids, stop)])

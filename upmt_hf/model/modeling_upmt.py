@@ -71,9 +71,11 @@ class UPMTLayer(nn.Module):
         self.down_proj = nn.Linear(config.intermediate_size, config.hidden_size, bias=False)
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, hidden: Tensor, waves: tuple[Tensor, Tensor], mask: Tensor | None, cache: Cache | None) -> Tensor:
-        """Transform (batch, tokens, hidden)."""
-        hidden = hidden + self.attention(self.attention_norm(hidden), waves, mask, cache)
+    def forward(
+        self, hidden: Tensor, waves: tuple[Tensor, Tensor], mask: Tensor | None, cache: Cache | None, keep: int = 0
+    ) -> Tensor:
+        """Transform (batch, tokens, hidden), and return the last `keep` tokens, or all for 0."""
+        hidden = (hidden + self.attention(self.attention_norm(hidden), waves, mask, cache))[:, -keep:]
         return hidden + self.dropout(self.down_proj(self.up_proj(self.mlp_norm(hidden)).relu()))
 
 
@@ -126,12 +128,12 @@ class UPMTForCausalLM(PreTrainedModel, GenerationMixin):
         keep_cache = use_cache or cache is not None
         if cache is None and (use_cache or len(segments) > 1):
             cache = DynamicCache(config=self.config)
-        hidden = torch.cat([self._segment(segment, attention_mask, cache) for segment in segments], dim=1)
+        hidden = torch.cat([self._segment(segment, attention_mask, cache, logits_to_keep) for segment in segments], 1)
         logits = self.lm_head(self.norm(hidden[:, -logits_to_keep:]))
         loss = None if labels is None else self.loss_function(logits, labels, self.config.vocab_size, **kwargs)
         return CausalLMOutputWithPast(loss=loss, logits=logits, cache=cache if keep_cache else None)
 
-    def _segment(self, input_ids: Tensor, padding: Tensor | None, cache: Cache | None) -> Tensor:
+    def _segment(self, input_ids: Tensor, padding: Tensor | None, cache: Cache | None, keep: int) -> Tensor:
         length = input_ids.shape[1]
         seen = 0 if cache is None else cache.get_seq_length()
         positions = torch.arange(seen, seen + length, device=input_ids.device)
@@ -144,6 +146,7 @@ class UPMTForCausalLM(PreTrainedModel, GenerationMixin):
                 mask = mask & padding[:, None, None, oldest : oldest + visible].bool() | (distance == 0)
         angles = position_angles(positions, self.config.position_size)
         hidden, waves = self.embed_tokens(input_ids), (angles.cos(), angles.sin())
-        for layer in self.layers:
+        *lower, top = self.layers
+        for layer in lower:
             hidden = layer(hidden, waves, mask, cache)
-        return hidden
+        return top(hidden, waves, mask, cache, keep)
