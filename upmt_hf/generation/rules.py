@@ -22,7 +22,7 @@ def harmony_scores(draft: Draft, song: Analysis) -> np.ndarray:
     """Notes agree with the key and the accompaniment, and the song ends where it did: (notes, 128)."""
     lead = draft.lead
     costs = misfit(song, lead.onsets, lead.durations, draft.ends_phrase * np.minimum(pauses(lead), 1))
-    costs[-1] += 25 * (np.arange(12) != song.lead.pitches[-1] % 12)
+    costs[-1] += 100 * (np.arange(12) != song.lead.pitches[-1] % 12)
     return -costs[:, PITCHES % 12]
 
 
