@@ -21,6 +21,17 @@ def press(page, name):
     page.get_by_role("button", name=name).first.click()
 
 
+def enter(page, label, text):
+    """Gradio builds a fold's fields just after it opens, and drops what was typed before that."""
+    field = page.get_by_label(label)
+    for _ in range(10):
+        field.fill(text)
+        page.wait_for_timeout(700)
+        if field.input_value() == text:
+            break
+    expect(field).to_have_value(text)
+
+
 def download(page, button):
     with page.expect_download() as started:
         page.get_by_text(button).click()
@@ -86,7 +97,7 @@ def test_a_melody_can_be_heard_and_changed_and_names_stay_text(page, files):
     wait_for_sound(page, "#favorites-player")
 
     press(page, "More")
-    page.get_by_label("Bars of the song to rewrite").fill(markup)
+    enter(page, "Bars of the song to rewrite", markup)
     page.get_by_label("Instant").check()
     page.click("#go")
     expect(page.locator(".toast-body")).to_contain_text(markup)
@@ -95,12 +106,12 @@ def test_a_melody_can_be_heard_and_changed_and_names_stay_text(page, files):
 
 def test_a_profile_goes_to_the_hub_and_back_with_the_visitors_token(page, hub):
     press(page, "Save or load a profile")
-    page.get_by_label("On the Hugging Face Hub").fill("user/taste")
+    enter(page, "On the Hugging Face Hub", "user/taste")
     for button, shown in (
         ("Push to the Hub", "Pushed to"),
         ("Load from the Hub", "The profile user-taste.zip is in use"),
     ):
-        page.get_by_label("Your token").fill(hub.token)
+        enter(page, "Your token", hub.token)
         press(page, button)
         expect(page.get_by_text(shown)).to_be_visible()
         expect(page.get_by_label("Your token")).to_be_empty()

@@ -132,7 +132,7 @@ class CopyLimit(NoteProcessor):
 class Chance(NoteProcessor):
     """Gives each take its own likes and dislikes, which depend only on the seed, the take and the note."""
 
-    FIRST, OTHERS = 0.35, 3.5  # nats: the first take follows the rules most closely, and the others roam
+    CLOSE, ROAMING = 0.35, 3.0  # nats: for the first take of seed 0, and for whoever asks for something else
 
     def __init__(self, prompt: Prompt, seed: int, takes: int) -> None:
         super().__init__(prompt)
@@ -142,7 +142,7 @@ class Chance(NoteProcessor):
             for take in range(takes)
         ]
         self.table = np.stack(
-            [draw * weights * (self.OTHERS if take else self.FIRST) for take, draw in enumerate(draws)]
+            [draw * weights * (self.ROAMING if seed or take else self.CLOSE) for take, draw in enumerate(draws)]
         )
 
     def score(self, note: int, ids: np.ndarray) -> np.ndarray:

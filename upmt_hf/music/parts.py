@@ -99,4 +99,4 @@ def _variety(line: np.ndarray) -> list[float]:
     shares = np.unique(pitch, return_counts=True)[1] / len(pitch)
     moves = np.diff(pitch)
     turns = len(np.unique(moves[1:] * 256 + moves[:-1]))
-    return [pitch.std() / 6, -shares @ np.log(shares), np.log1p(turns) / np.log1p(len(pitch))]
+    return [pitch.std() / 6, float(-shares @ np.log(shares)), np.log1p(turns) / np.log1p(len(pitch))]
