@@ -23,7 +23,7 @@ PLANS = {
 @pytest.mark.parametrize("name", PLANS)
 def test_the_fast_loop_gives_the_tokens_of_stock_generate(tiny_base, name):
     plan = PLANS[name]()
-    fast = search(tiny_base.model, plan.template, plan.processors, plan.beams, plan.takes)
+    fast = search(tiny_base.model, plan.template, plan.processors, plan.beams, plan.takes, plan.restarts)
     prompt = plan.template.prompt(plan.takes)
     stock = tiny_base.model.generate(
         prompt,

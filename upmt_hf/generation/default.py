@@ -80,7 +80,7 @@ def plan_default(
         processors.append(Lookahead(echo, pitch_rule.table + chance.table, step_rule.table, compass, contour, palette))
     if "copy limit" not in without:
         processors.append(rules.CopyLimit(prompt, taste.favorites))
-    return Plan(prompt.template, processors, prompt.decode, BEAMS, options.takes, notices, share)
+    return Plan(prompt.template, processors, prompt.decode, BEAMS, options.takes, notices, share, stretches.places)
 
 
 def _with_rhythm(draft: Draft, song: Analysis, taste: Taste, compass: range, options: Options, retry: int) -> Draft:

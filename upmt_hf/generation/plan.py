@@ -1,6 +1,6 @@
 """A transfer that is ready to run. A method is a function that makes one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,7 @@ class Plan:
         takes: How many melodies it makes.
         notices: What the user should know about the result.
         share: How much of the melody may change.
+        restarts: See `search`.
     """
 
     template: Template
@@ -33,8 +34,9 @@ class Plan:
     takes: int
     notices: list[str]
     share: float = 1.0
+    restarts: Container[int] = ()
 
     def run(self, model: UPMTForCausalLM | None, more_processors: Sequence[LogitsProcessor] = ()) -> list[Lead]:
         """The new melody of each take."""
-        rows = search(model, self.template, [*self.processors, *more_processors], self.beams, self.takes)
+        rows = search(model, self.template, [*self.processors, *more_processors], self.beams, self.takes, self.restarts)
         return [self.decode(ids) for ids in rows]

@@ -45,6 +45,7 @@ class Stretches(NoteProcessor):
                 ahead = range(waiting[0], min(waiting[-1] + 1 + HORIZON, len(is_open)))
                 self.ahead |= dict.fromkeys(waiting, ahead)
                 waiting = []
+        self.places = {int(prompt.leaders[ahead.start]) for ahead in self.ahead.values()}  # where stretches begin
         self._last: tuple[bytes, Past] | None = None
 
     def past(self, note: int, ids: np.ndarray) -> Past:
