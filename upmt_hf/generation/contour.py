@@ -7,7 +7,7 @@ from upmt_hf.generation.stretches import Past, Stretches
 from upmt_hf.music.lead import Lead
 
 GOAL = 0.6  # the share of steps that go the input's way at the default strength
-PRICE = 4.8  # nats for a step against it, which reaches that goal in a typical song
+PRICE = 5.4  # nats for a step against it, which reaches that goal in a typical song
 CHEAPEST, DEAREST = 0.6, 3.0  # times that
 
 

@@ -10,8 +10,8 @@ from upmt_hf.generation.stretches import Past, Stretches
 from upmt_hf.music.form import pauses, windows
 from upmt_hf.music.lead import Lead
 
-RHYTHM_GAIN = 22.0  # nats for a returning pattern in its own rhythm
-WORN_SHARE = 0.24  # of its gain, for a pattern that has been used
+RHYTHM_GAIN = 24.0  # nats for a returning pattern in its own rhythm
+WORN_SHARE = 0.26  # of its gain, for a pattern that has been used
 VARIETY = 0.935  # distinct patterns over the input's; while the melody has fewer, used ones wear faster
 ACROSS_A_PAUSE = 0.85  # the share of its gain that a pattern keeps when the input pauses inside it
 

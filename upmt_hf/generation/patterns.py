@@ -12,8 +12,8 @@ DEPTH = SHORTEST_HOOK - 1  # intervals in the longest pattern
 WIDEST = 24  # semitones; no pattern holds a wider interval
 MOST_PATTERNS = 500  # of full depth, shared among the favorites: bounds the time that a long favorite takes
 # Nats for a note that continues a pattern to each length. They add up, so unbroken passages win.
-GAINS = [0, 0, 0, 0, 9.5, 5, 0, 0]
-RETURNING_GAIN = 2.0  # for a full pattern that the favorite repeats
+GAINS = [0, 0, 0, 0, 11, 5.5, 0, 0]
+RETURNING_GAIN = 1.0  # for a full pattern that the favorite repeats
 WORN_LENGTH = 4  # intervals by which a pattern is known again
 
 

@@ -11,7 +11,7 @@ from upmt_hf.music.lead import Lead
 from upmt_hf.music.motifs import rhythm_agreement
 
 PLANNED_SHARE = 0.3  # of the notes; the search finds further quotes by itself
-GOOD_FIT, BEARABLE_FIT = 0.0, -8.0  # nats a note: for any hook, and for the best one's first two appearances
+GOOD_FIT, BEARABLE_FIT = 0.5, -8.0  # nats a note: for any hook, and for the best one's first two appearances
 NOTES_PER_APPEARANCE = 100  # a hook that comes more often than this wears out
 MOST_TRIES = 200
 

@@ -8,7 +8,7 @@ from upmt_hf.generation.prompt import NoteProcessor, Prompt
 from upmt_hf.generation.rules import FORBIDDEN
 
 SHORTEST_STRETCH = 8  # open notes; it then runs on to the end of a phrase
-HORIZON = 8  # notes past a stretch that its choices are judged by
+HORIZON = 14  # notes past a stretch that its choices are judged by
 MEMORY = 300  # notes around a stretch that it knows of, which keeps a long song's cost linear
 
 

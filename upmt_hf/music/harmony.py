@@ -54,7 +54,7 @@ def misfit(analysis: Analysis, onsets: np.ndarray, durations: np.ndarray, at_res
     weight = np.minimum(lengths, 2.5)[:, None]
     stress = weight + lead.bars.accent(onsets)[:, None] * np.minimum(2 * weight, 1)
     forgiven = np.where(own, 0.6, 1)  # the composer's own dissonance is meant
-    return forgiven * ((0.5 + 14.5 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + foreign
+    return forgiven * ((0.5 + 18.5 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + foreign
 
 
 def _chord_tones(lead: Lead) -> tuple[np.ndarray, np.ndarray]:
