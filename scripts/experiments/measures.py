@@ -4,9 +4,9 @@ import numpy as np
 
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.form import windows
-from upmt_hf.music.lead import STEPS
+from upmt_hf.music.lead import STEPS, Lead
 from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, pattern_similarity
-from upmt_hf.music.motifs import pattern_places, rhythm_agreement
+from upmt_hf.music.motifs import find_hooks, find_quotes, pattern_places, rhythm_agreement
 
 QUOTE, QUOTE_GAPS = 8, 6  # notes in a quote, and the gaps between them that must agree
 PASSAGE, PASSAGE_INTERVALS = 32, 26  # intervals in a lifted passage, and those that must agree
@@ -52,6 +52,12 @@ def identified(melody: np.ndarray, own: np.ndarray, others: list[np.ndarray]) ->
     return float(first > max(rest, default=0))
 
 
+def hook_twice(melody: Lead, favorite: Lead, *, in_rhythm: bool = False) -> float:
+    """1 if the favorite's best hook comes whole, and if asked in its own rhythm, at least twice."""
+    quotes = find_quotes(melody, [favorite], [find_hooks(favorite, 1)])
+    return float(sum(quote.hook == 0 and (quote.in_rhythm or not in_rhythm) for quote in quotes) >= 2)
+
+
 def measure(output: Analysis, source: Analysis, favorite: Analysis, others: list[Analysis]) -> dict[str, float]:
     """Every measure of one output. Those that end in `_input` are overlaps with the input, bar by bar."""
     melody, liked = output.lead.pitches, favorite.lead.pitches
@@ -60,6 +66,7 @@ def measure(output: Analysis, source: Analysis, favorite: Analysis, others: list
         **{f"{name}_input": value for name, value in overlaps_by_bar(output, source).items()},
         "quoted_in_rhythm": quoted_in_rhythm(Tune.of(output), Tune.of(favorite)),
         "longest_copy": longest_copy(melody, liked),
+        "hook_twice": hook_twice(output.lead, favorite.lead),
         "lifted": lifted(melody, liked),
         "identified": identified(melody, liked, [other.lead.pitches for other in others]),
         "variety": variety(melody, source.lead.pitches),

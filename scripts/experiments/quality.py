@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from measures import longest_copy, measure
+from measures import hook_twice, longest_copy, measure
 from pairs import read_pairs, song
 
 from upmt_hf import BASE_MODEL, Profile, UPMTPipeline, demo
@@ -44,9 +44,7 @@ class Trials:
             new, old = (each.song.notes["start"][each.melody.notes] for each in (output, source))
             pitches = output.lead.pitches[np.searchsorted(new, old, side="right") - 1]
             output = rewrite(source, replace(source.lead, pitches=pitches))
-        hooks = [quote for quote in result.quotes if quote.hook == 0]
-        in_rhythm_only = "position" in result.options.events
-        twice = sum(quote.in_rhythm or not in_rhythm_only for quote in hooks) >= 2
+        twice = hook_twice(output.lead, favorite.lead, in_rhythm="position" in result.options.events)
         others = [other for other in self.favorites if other is not favorite]
         return measure(output, source, favorite, others) | {"hook_twice": twice}
 

@@ -50,7 +50,7 @@ def all_tables(scores: Scores) -> Iterator[Table]:
         ("table-7", "Table VII. Backbones", backbones, [*OVERLAPS, "ps4"], few),
         ("table-8", "Table VIII. Attentions", [*attentions, "tf-xl"], [*OVERLAPS, "ps4"], few),
         ("table-9", "Table IX. The loss and the two steps", METHODS[:4], [*OVERLAPS, "ps4"], []),
-        ("ablation", "The default without each part", ablation, [*LIKENESS[:-1], *FIT, "ngram_loss"], []),
+        ("ablation", "The default without each part", ablation, [*LIKENESS[:-1], "hook_twice", *FIT, "ngram_loss"], []),
     ]
     yield event_counts(scores)
     for name, title, names, measures, pairs in layouts:
