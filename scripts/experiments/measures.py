@@ -5,7 +5,7 @@ import numpy as np
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.form import windows
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, pattern_similarity
+from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, pattern_similarity, transposition
 from upmt_hf.music.motifs import find_hooks, find_quotes, pattern_places, rhythm_agreement
 
 QUOTE, QUOTE_GAPS = 8, 6  # notes in a quote, and the gaps between them that must agree
@@ -62,7 +62,7 @@ def measure(output: Analysis, source: Analysis, favorite: Analysis, others: list
     """Every measure of one output. Those that end in `_input` are overlaps with the input, bar by bar."""
     melody, liked = output.lead.pitches, favorite.lead.pitches
     return {
-        **evaluate(output, source, [Tune.of(favorite)]),
+        **evaluate(output, source, [Tune.of(favorite)], transposition(output, source)),
         **{f"{name}_input": value for name, value in overlaps_by_bar(output, source).items()},
         "quoted_in_rhythm": quoted_in_rhythm(Tune.of(output), Tune.of(favorite)),
         "longest_copy": longest_copy(melody, liked),
