@@ -19,7 +19,7 @@ from upmt_hf import hub
 from upmt_hf.errors import ProfileError
 from upmt_hf.model.adapter import Adapter
 from upmt_hf.model.loading import Identity
-from upmt_hf.music.key import key_shift
+from upmt_hf.music.key import key_shift, playable
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.song import MAX_NOTES
 from upmt_hf.profile_format import FORMAT, MAX_FAVORITES, StoredAdapter, StoredLead, StoredProfile
@@ -146,9 +146,7 @@ class Profile:
 def _moved_to(lead: Lead, target: Lead) -> Lead:
     shift = int(key_shift(lead.key, target.key))
     shift += 12 * round((np.median(target.pitches) - np.median(lead.pitches) - shift) / 12)
-    pitches = lead.pitches + shift
-    octaves = np.maximum(-(pitches // 12), 0) + np.minimum((127 - pitches) // 12, 0)  # back into MIDI's range
-    return lead.transposed(shift + 12 * octaves)
+    return lead.transposed(playable(lead.pitches + shift) - lead.pitches)
 
 
 def _read(folder: Path, name: str) -> bytes:

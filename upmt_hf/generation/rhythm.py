@@ -37,26 +37,25 @@ def quote_in_rhythm(
     choices = find_slots(draft, song, taste.passages, compass, events)
     random = np.random.default_rng(seed)
     fits = [slots.fit + random.normal(0, 0.1 + 0.3 * retry, slots.fit.shape) for slots in choices]
+    essential = np.array([slots.hook.essential for slots in choices], bool)
+    lengths = np.array([len(slots.hook.lead) for slots in choices])
     too_long = CopyLimit.hashes(taste.favorites)
     inserts: list[_Insert] = []
     heard: Counter = Counter()
     result = draft
     while True:
-        wanted = [
-            s.hook.essential and heard[s.hook] < 2 and f.max() >= BEARABLE_FIT
-            for s, f in zip(choices, fits, strict=True)
-        ]
-        worn = np.array([heard[slots.hook] * len(slots.hook.lead) / len(draft.lead) for slots in choices])
         best = np.array([fit.max() for fit in fits])
-        if any(wanted):
-            first_heard = np.array([heard[slots.hook] for slots in choices])
-            index = int(np.where(wanted, best - 10 * first_heard, -np.inf).argmax())
+        times = np.array([heard[slots.hook] for slots in choices])
+        wanted = essential & (times < 2) & (best >= BEARABLE_FIT)
+        if wanted.any():
+            index = int(np.where(wanted, best - 10 * times, -np.inf).argmax())
         elif (
             result.settled.sum() - draft.settled.sum() >= QUOTED_SHARE * (len(result.lead) - draft.settled.sum())
             or best.max(initial=-np.inf) < GOOD_FIT
         ):
             return result
         else:
+            worn = times * lengths / len(draft.lead)
             index = int(np.where(best >= GOOD_FIT, best - WEAR * worn, -np.inf).argmax())
         slots = choices[index]
         start, level = np.unravel_index(fits[index].argmax(), fits[index].shape)

@@ -7,7 +7,7 @@ import numpy as np
 from upmt_hf.generation.draft import Draft, first_of_kind
 from upmt_hf.generation.prompt import PITCHES, NoteProcessor, Prompt
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.chords import CHORD_TONES, NO_CHORD
+from upmt_hf.music.chords import chord_tones
 from upmt_hf.music.form import pauses, windows
 from upmt_hf.music.harmony import misfit
 from upmt_hf.music.key import scale
@@ -29,7 +29,7 @@ def harmony_scores(draft: Draft, song: Analysis) -> np.ndarray:
 def key_scores(draft: Draft) -> np.ndarray:
     """The search brings in no accidental that is not in the chord or the input's own note: (notes, 128)."""
     lead = draft.lead
-    allowed = scale(lead.keys) | (CHORD_TONES[lead.chords] & (lead.chords != NO_CHORD)[:, None])
+    allowed = scale(lead.keys) | chord_tones(lead.chords)
     allowed[np.arange(len(lead)), lead.pitches % 12] = True
     return -100.0 * ~allowed[:, PITCHES % 12]
 

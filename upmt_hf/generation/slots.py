@@ -11,6 +11,7 @@ from upmt_hf.music import smf
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.harmony import misfit
 from upmt_hf.music.lead import STEPS, Lead
+from upmt_hf.music.line import nearest
 from upmt_hf.music.motifs import SPEEDS
 
 EIGHTH = STEPS // 2
@@ -186,7 +187,7 @@ def _scored(
     place = place + 4 * np.minimum(stray, 2 * length)
     middle = over_slot(lead.pitches) / np.maximum(stops - notes, 1)
     if compass is None:
-        shapes = lead.pitches[np.searchsorted((lead.onsets[1:] + lead.onsets[:-1]) / 2, onsets)]
+        shapes = lead.pitches[nearest(lead.onsets, onsets)]
         levels, liking = np.zeros((len(lead), 1), int), np.zeros((len(lead), 1))
     else:
         shapes = np.broadcast_to(hook.shape, onsets.shape)

@@ -23,6 +23,11 @@ _BASS_BELOW = 55
 _CHANGE_COST = 0.2
 
 
+def chord_tones(chords: np.ndarray) -> np.ndarray:
+    """Which pitch classes each chord holds, none for `NO_CHORD`: (chords, 12)."""
+    return CHORD_TONES[chords] & (chords != NO_CHORD)[:, None]
+
+
 def beat_chords(starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, beats: int) -> np.ndarray:
     """The chord of each of the first `beats` quarter notes, from notes timed in quarter notes."""
     edges = np.arange(beats + 1.0)

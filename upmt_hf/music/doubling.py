@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from upmt_hf.music.beats import Grid
-from upmt_hf.music.chords import CHORD_TONES, NO_CHORD
-from upmt_hf.music.key import scale
+from upmt_hf.music.chords import NO_CHORD, chord_tones
+from upmt_hf.music.key import playable, scale
 from upmt_hf.music.line import nearest
 from upmt_hf.music.song import Song
 
@@ -84,7 +84,7 @@ def follow(analysis: "Analysis", new_pitches: np.ndarray) -> np.ndarray:
     intervals, new = pitches[notes] - lead.pitches[leaders], new_pitches[leaders]
     harmonised = _harmonise(new, intervals, lead.keys[leaders], lead.chords[leaders])
     placed = np.where(intervals % 12 == 0, new + intervals, harmonised)
-    pitches[notes] = np.clip(placed, placed % 12, 127 - (127 - placed) % 12)  # by octaves into MIDI's range
+    pitches[notes] = playable(placed)
     pitches[analysis.melody.notes] = new_pitches
     return pitches
 
@@ -125,7 +125,7 @@ def _harmonise(melody: np.ndarray, intervals: np.ndarray, keys: np.ndarray, chor
     tried = intervals[:, None] + changes
     rows, classes = np.arange(len(melody))[:, None], (melody[:, None] + tried) % 12
     has_chord = (chords != NO_CHORD)[:, None]
-    tones = CHORD_TONES[chords] & has_chord
+    tones = chord_tones(chords)
     rubs = np.roll(tones, 1, axis=1) | np.roll(tones, -1, axis=1)
     misfit = ~tones * (_OFF_KEY_COST * ~scale(keys) + _OFF_CHORD_COST * has_chord + _RUB_COST * rubs)
     costs = misfit[rows, classes] + _INTERVAL_COST[tried % 12] + _SEMITONE_COST * np.abs(changes)

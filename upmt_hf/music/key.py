@@ -43,6 +43,11 @@ def key_shift(source: np.ndarray | int, target: np.ndarray | int) -> np.ndarray:
     return (relative_major(target) - relative_major(source) + 6) % 12 - 6
 
 
+def playable(pitches: np.ndarray) -> np.ndarray:
+    """The pitches, moved by octaves into MIDI's range where they lie outside it."""
+    return np.clip(pitches, pitches % 12, 127 - (127 - pitches) % 12)
+
+
 def key_name(key: int) -> str:
     """Such as "F# minor"."""
     return f"{ROOTS[key % 12]} {'minor' if key >= 12 else 'major'}"

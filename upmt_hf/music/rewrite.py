@@ -8,6 +8,7 @@ from upmt_hf.music.analysis import Analysis, analyse, with_melody
 from upmt_hf.music.collisions import resolve
 from upmt_hf.music.doubling import follow
 from upmt_hf.music.edit import edit
+from upmt_hf.music.key import playable
 from upmt_hf.music.lead import STEPS, Lead
 from upmt_hf.music.song import NEVER, Song, SongSource, read_song
 
@@ -19,14 +20,14 @@ def rewrite(source: Analysis, lead: Lead, shift: int = 0) -> Analysis:
     """
     song, old = source.song, source.lead
     pitches = follow(source, lead.pitches[lead.sounding_at(old.onsets)])
-    pitches = resolve(song, np.where(song.pitched, _playable(pitches + shift), pitches))
+    pitches = resolve(song, np.where(song.pitched, playable(pitches + shift), pitches))
     origins = old.sounding_at(lead.onsets)
     melody = song.notes[source.melody.notes[origins]]
     melody["pitch"] = pitches[source.melody.notes[origins]]
     removed = added = None
     if not (np.array_equal(lead.onsets, old.onsets) and np.array_equal(lead.durations, old.durations)):
         retimed = _retime(source, lead, origins, melody)
-        melody["pitch"][retimed] = _playable(lead.pitches[retimed] + shift)
+        melody["pitch"][retimed] = playable(lead.pitches[retimed] + shift)
         gone = np.setdiff1d(np.arange(len(old)), origins[~retimed])
         doubled, doublings = _doublings(source, gone, origins[retimed], melody[retimed])
         removed = np.append(source.melody.notes[gone], doubled)
@@ -46,11 +47,6 @@ def recognise(source: Analysis, output: SongSource) -> Analysis:
     if not np.array_equal(source.song.notes[["part", "start"]][before], song.notes[["part", "start"]][after]):
         return analyse(song, track=source.melody.part + 1 if source.song.parts == song.parts else None)
     return with_melody(source, song, after[np.argsort(before)[source.melody.notes]])
-
-
-def _playable(pitches: np.ndarray) -> np.ndarray:
-    """Moved by octaves into MIDI's range."""
-    return np.clip(pitches, pitches % 12, 127 - (127 - pitches) % 12)
 
 
 def _identities(song: Song, notes: np.ndarray) -> np.ndarray:
@@ -90,7 +86,7 @@ def _doublings(
     own, leaders = np.array(pairs, int).reshape(-1, 2).T
     copies = notes[own]
     copies["start"], copies["end"] = new["start"][leaders], new["end"][leaders]
-    copies["pitch"] = _playable(new["pitch"][leaders] + intervals[own])
+    copies["pitch"] = playable(new["pitch"][leaders] + intervals[own])
     return followers.notes[chosen], copies[intervals[own] != 0]
 
 
@@ -108,5 +104,5 @@ def _make_room(song: Song, pitches: np.ndarray, removed: np.ndarray, added: np.n
         if len(rivals := near[held == note["pitch"]]) and starts[rivals[0]] > note["start"]:
             note["end"] = starts[rivals[0]]
         elif len(rivals):
-            keys = _playable(note["pitch"] + np.array([12, -12, 24, -24]))
+            keys = playable(note["pitch"] + np.array([12, -12, 24, -24]))
             note["pitch"] = keys[np.isin(keys, held).argmin()]
