@@ -18,11 +18,11 @@ import numpy as np
 import torch
 
 from upmt_hf.errors import UPMTError
+from upmt_hf.formats.midi.edit import edit
 from upmt_hf.model.remi import remi
 from upmt_hf.music.analysis import Analysis, analyse
-from upmt_hf.music.edit import edit
 from upmt_hf.pipeline import UPMTPipeline
-from upmt_hf.profile import Profile
+from upmt_hf.profile.profile import Profile
 
 UPMT = Path(sys.executable).with_name("upmt")
 LONGER = 10

@@ -21,6 +21,7 @@ from typer import Argument, Option
 from upmt_hf import demo
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.files import write_atomically
+from upmt_hf.formats.song import read_song
 from upmt_hf.generation.default import plan_default
 from upmt_hf.generation.taste import Taste
 from upmt_hf.model.configuration_upmt import UPMTConfig
@@ -28,7 +29,6 @@ from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.remi import remi
 from upmt_hf.model.threads import one_thread
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.song import read_song
 from upmt_hf.options import Options
 from upmt_hf.pipeline import UPMTPipeline
 from upmt_hf.render.roll import png

@@ -12,7 +12,7 @@ import mido
 
 from upmt_hf import demo
 from upmt_hf.files import write_atomically
-from upmt_hf.music.key import parse_pitch
+from upmt_hf.theory.keys import parse_pitch
 
 TUNES = Path(demo.__file__).with_name("tunes.toml")
 DIVISION = 480

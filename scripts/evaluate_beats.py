@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from upmt_hf.music import smf
+from upmt_hf.formats.midi import smf
+from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.beats import find_grid, snap
-from upmt_hf.music.song import Song
+from upmt_hf.music.time.grid import find_grid, snap
 
 MILLISECONDS = -25 * 256 + 40  # as an SMPTE division
 LEVELS = (1, 2, 1 / 2, 2 / 3)  # the same rhythm in doubled or halved note values, or 6/8 as triplets

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from upmt_hf.music.beats import find_grid
-from upmt_hf.music.line import timed_notes, top_line
-from upmt_hf.music.melody import find_melody
-from upmt_hf.music.song import Song, read_song
+from upmt_hf.formats.song import Song, read_song
+from upmt_hf.music.melody.finder import find_melody
+from upmt_hf.music.melody.voice import timed_notes, top_line
+from upmt_hf.music.time.grid import find_grid
 
 GROUPS = {"pop909": "POP909", "openscore_lieder": "art songs", "openscore_quartets": "quartets", "mutopia": "Mutopia"}
 GROUPS |= {"openewld": "lead sheets"} | dict.fromkeys(

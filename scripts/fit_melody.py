@@ -16,9 +16,9 @@ import typer
 from melody_examples import Arrangement, Random, many_parts, one_part, read_labelled
 from torch import nn
 
-from upmt_hf.music.network import WEIGHTS, Graph
-from upmt_hf.music.parts import part_graph, windows
-from upmt_hf.music.texture import note_graph
+from upmt_hf.music.melody.network import WEIGHTS, Graph
+from upmt_hf.music.melody.parts import part_graph, windows
+from upmt_hf.music.melody.texture import note_graph
 
 # How often each source is drawn.
 SHARES = {

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from upmt_hf.music.beats import find_grid
-from upmt_hf.music.chords import CHORD_TONES, beat_chords
-from upmt_hf.music.line import TIMED, in_order, timed_notes, top_line
-from upmt_hf.music.song import read_song
+from upmt_hf.formats.song import read_song
+from upmt_hf.music.harmony.chords import beat_chords
+from upmt_hf.music.melody.voice import TIMED, in_order, timed_notes, top_line
+from upmt_hf.music.time.grid import find_grid
+from upmt_hf.theory.chords import CHORD_TONES
 
 Arrangement = list[np.ndarray]
 Random = np.random.Generator

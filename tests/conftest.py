@@ -54,7 +54,7 @@ def tiny_base(tiny_base_dir):
 def tiny_profile(tiny_base):
     """A profile tuned on the tiny base."""
     from tests.models import random_lead
-    from upmt_hf.profile import Recipe
+    from upmt_hf.profile.profile import Recipe
     from upmt_hf.training.personalize import personalize
 
     return personalize(tiny_base, [random_lead()], Recipe(steps=5, learning_rate=0.02))

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests import songs
-from upmt_hf import cli
-from upmt_hf.music.song import read_song
+from upmt_hf.cli import commands as cli
+from upmt_hf.formats.song import read_song
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def follow(tmp_path, monkeypatch):
             case ["accelerate", "launch", "-m", module, *arguments]:
                 script = ROOT / f"{module.replace('.', '/')}.py"
             case ["upmt", *arguments]:
-                script = ROOT / "upmt_hf/cli.py"
+                script = ROOT / "upmt_hf/cli/__main__.py"
             case ["python", name, *arguments]:
                 script = ROOT / name
             case _:

@@ -10,7 +10,7 @@ from tests.models import random_lead, same_tensors
 from upmt_hf.errors import ProfileError
 from upmt_hf.model.loading import Base, load_base
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
-from upmt_hf.profile import CARD, CONFIG, PROFILE, WEIGHTS, Profile, Recipe
+from upmt_hf.profile.profile import CARD, CONFIG, PROFILE, WEIGHTS, Profile, Recipe
 from upmt_hf.training.personalize import personalize
 
 

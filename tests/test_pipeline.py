@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests import songs
 from upmt_hf import OptionError, SongError
-from upmt_hf.music import smf
-from upmt_hf.music.key import key_name
+from upmt_hf.formats.midi import smf
+from upmt_hf.theory.keys import key_name
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from upmt_hf.errors import ProfileError
 from upmt_hf.model.adapter import merged
 from upmt_hf.model.remi import remi
 from upmt_hf.music.lead import NOTE_FIELDS
-from upmt_hf.profile import CARD, CONFIG, PROFILE, WEIGHTS, Profile
+from upmt_hf.profile.profile import CARD, CONFIG, PROFILE, WEIGHTS, Profile
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from upmt_hf.errors import OptionError
-from upmt_hf.music.beats import parse_metre
-from upmt_hf.music.key import parse_key, parse_pitch
-from upmt_hf.music.melody import Track
+from upmt_hf.music.melody.finder import Track
+from upmt_hf.music.time.grid import parse_metre
+from upmt_hf.theory.keys import parse_key, parse_pitch
 
 METHODS = ("default", "paper")
 EVENTS = ("pitch", "duration", "position")

@@ -12,7 +12,9 @@ import torch
 from peft import LoraConfig
 from transformers import LogitsProcessor, Pipeline
 
+from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.errors import OptionError
+from upmt_hf.formats.song import SongSource
 from upmt_hf.generation.scope import song_shift
 from upmt_hf.generation.takes import compose_takes
 from upmt_hf.generation.taste import Taste
@@ -23,11 +25,9 @@ from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.threads import one_thread
 from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.rewrite import rewrite
-from upmt_hf.music.song import SongSource
 from upmt_hf.options import Options, parse_events, parse_track
-from upmt_hf.profile import Profile
-from upmt_hf.recipe import Recipe
+from upmt_hf.profile.profile import Profile
+from upmt_hf.profile.recipe import Recipe
 from upmt_hf.result import Result
 
 MEMORY = 128  # tokens that a tuned model attends to while it decodes, as in the paper

@@ -8,7 +8,7 @@ from upmt_hf.model.loading import BASE_MODEL
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.processing_upmt import UPMTProcessor
 from upmt_hf.pipeline import UPMTPipeline
-from upmt_hf.profile import Profile, Recipe
+from upmt_hf.profile.profile import Profile, Recipe
 
 __all__ = ["BASE_MODEL", "Profile", "Recipe", "UPMTConfig", "UPMTForCausalLM", "UPMTPipeline", "UPMTProcessor"]
 

@@ -12,7 +12,7 @@ from upmt_hf.files import write_atomically
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.metrics import Tune, evaluate
-from upmt_hf.music.motifs import Hook, Quote, find_quotes
+from upmt_hf.music.structure.hooks import Hook, Quote, find_quotes
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 from upmt_hf.render.audio import Audio, render_audio
 

@@ -17,11 +17,11 @@ from ratings import COLUMNS, LENGTHS, QUESTIONS, SCALE
 from sheets import sheet_bytes
 from typer import Option
 
+from upmt_hf.editing.rewrite import recognise
 from upmt_hf.errors import UPMTError
 from upmt_hf.files import write_atomically
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.metrics import pattern_similarity
-from upmt_hf.music.rewrite import recognise
 from upmt_hf.render.audio import render_audio
 
 LONGEST_NAME = 80

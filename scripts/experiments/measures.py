@@ -3,10 +3,10 @@
 import numpy as np
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.form import windows
 from upmt_hf.music.lead import STEPS, Lead
 from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, pattern_similarity, transposition
-from upmt_hf.music.motifs import find_hooks, find_quotes, pattern_places, rhythm_agreement
+from upmt_hf.music.structure.form import windows
+from upmt_hf.music.structure.hooks import find_hooks, find_quotes, pattern_places, rhythm_agreement
 
 QUOTE, QUOTE_GAPS = 8, 6  # notes in a quote, and the gaps between them that must agree
 PASSAGE, PASSAGE_INTERVALS = 32, 26  # intervals in a lifted passage, and those that must agree

@@ -15,10 +15,10 @@ from measures import hook_twice, longest_copy, measure
 from pairs import read_pairs, song
 
 from upmt_hf import BASE_MODEL, Profile, UPMTPipeline, demo
+from upmt_hf.editing.rewrite import rewrite
+from upmt_hf.formats.midi.edit import keep
 from upmt_hf.music.analysis import Analysis, analyse
-from upmt_hf.music.edit import keep
 from upmt_hf.music.notation import lead_to_midi
-from upmt_hf.music.rewrite import rewrite
 from upmt_hf.options import EVENTS
 
 COLUMNS = "ps4 ps5 quoted clash off_key form contour variety lifted identified d_d hook_twice longest_copy".split()  # noqa: SIM905

@@ -14,7 +14,7 @@ from rows import Row, Tuning
 from upmt_hf.files import write_atomically
 from upmt_hf.model.remi import remi
 from upmt_hf.pipeline import UPMTPipeline
-from upmt_hf.recipe import Recipe
+from upmt_hf.profile.recipe import Recipe
 from upmt_hf.training.corpus import usable_songs
 from upmt_hf.training.pretrain import COLUMNS, PretrainArguments, split_by_song, tokenized
 

@@ -12,15 +12,15 @@ from small_models import Opinion, pretrained
 from study import Study
 from torch import nn
 
+from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.files import write_atomically
 from upmt_hf.generation.default import plan_default
 from upmt_hf.generation.paper import plan_paper
 from upmt_hf.generation.taste import Taste
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.rewrite import rewrite
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 from upmt_hf.pipeline import MEMORY
-from upmt_hf.profile import Profile
+from upmt_hf.profile.profile import Profile
 from upmt_hf.training.personalize import fine_tune, personalize
 
 

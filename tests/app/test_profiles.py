@@ -8,8 +8,8 @@ import pytest
 
 from upmt_hf.app import limits, profiles
 from upmt_hf.errors import ProfileError
-from upmt_hf.profile import PROFILE, Profile
-from upmt_hf.recipe import Recipe
+from upmt_hf.profile.profile import PROFILE, Profile
+from upmt_hf.profile.recipe import Recipe
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):

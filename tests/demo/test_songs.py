@@ -6,7 +6,7 @@ import pytest
 
 from upmt_hf import demo
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.motifs import find_hooks
+from upmt_hf.music.structure.hooks import find_hooks
 
 
 def test_the_packaged_files_are_what_the_script_builds():

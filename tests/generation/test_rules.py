@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from tests import songs
+from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.generation import rules
 from upmt_hf.generation.default import plan_default
 from upmt_hf.generation.draft import Draft
 from upmt_hf.generation.taste import Taste
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.metrics import clash, kept, pattern_similarity
-from upmt_hf.music.motifs import LONGEST_COPY, find_quotes
-from upmt_hf.music.rewrite import rewrite
+from upmt_hf.music.structure.hooks import LONGEST_COPY, find_quotes
 from upmt_hf.options import Options
 
 C, CS, D, E, F, G, B = 72, 73, 74, 76, 77, 79, 83

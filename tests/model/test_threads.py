@@ -6,7 +6,7 @@ import torch
 
 from tests.models import random_lead
 from upmt_hf.model.threads import one_thread
-from upmt_hf.recipe import Recipe
+from upmt_hf.profile.recipe import Recipe
 from upmt_hf.training.personalize import personalize
 
 

@@ -3,9 +3,9 @@ import pytest
 
 from tests import songs
 from upmt_hf.errors import OptionError
+from upmt_hf.formats.song import read_song
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.beats import find_grid, parse_metre, snap
-from upmt_hf.music.song import read_song
+from upmt_hf.music.time.grid import find_grid, parse_metre, snap
 
 PITCHES = [67, 72, 71, 69, 64, 65, 62, 67] * 4
 

@@ -3,7 +3,7 @@ import pytest
 
 from tests.songs import SONG, song, track
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.doubling import follow
+from upmt_hf.music.melody.doubling import follow
 
 CLEAN = analyse(SONG)
 TUNE, BACKING = (

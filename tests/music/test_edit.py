@@ -5,12 +5,12 @@ import pytest
 
 from tests import songs
 from tests.music.smf_bytes import END, chunk, file_of, heard, rmid
+from upmt_hf.formats.midi.collisions import overlaps, resolve
+from upmt_hf.formats.midi.edit import edit, keep
+from upmt_hf.formats.song import NOTE, read_song
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.collisions import overlaps, resolve
-from upmt_hf.music.edit import edit, keep
 from upmt_hf.music.lead import NOTE_FIELDS
 from upmt_hf.music.notation import lead_to_midi
-from upmt_hf.music.song import NOTE, read_song
 
 
 def new_notes(*notes):

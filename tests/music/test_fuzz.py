@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from tests import songs
 from tests.music.smf_bytes import END, file_of, heard, rmid
 from upmt_hf.errors import UPMTError
-from upmt_hf.music import smf
+from upmt_hf.formats.midi import smf
+from upmt_hf.formats.midi.collisions import resolve
+from upmt_hf.formats.midi.edit import edit
+from upmt_hf.formats.song import read_song
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.collisions import resolve
-from upmt_hf.music.edit import edit
-from upmt_hf.music.song import read_song
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 seeded = settings(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from upmt_hf.music.hints import DECISIVE, lyrics_weight, name_weight
+from upmt_hf.music.melody.hints import DECISIVE, lyrics_weight, name_weight
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import pytest
 from tests import songs
 from upmt_hf.errors import OptionError
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.chords import CHORD_NAMES
-from upmt_hf.music.key import key_name, key_shift, parse_key, parse_pitch
+from upmt_hf.theory.chords import CHORD_NAMES
+from upmt_hf.theory.keys import key_name, key_shift, parse_key, parse_pitch
 
 
 @pytest.mark.parametrize(("song", "key"), [("FAVORITE", "C major"), ("SONG", "G major"), ("WALTZ", "A minor")])

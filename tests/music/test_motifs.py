@@ -1,6 +1,6 @@
 from tests import songs
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.motifs import LONGEST_COPY, bar_span, find_hooks, find_quotes, hook_in_bars
+from upmt_hf.music.structure.hooks import LONGEST_COPY, bar_span, find_hooks, find_quotes, hook_in_bars
 
 HOOK = [67, 72, 72, 71, 69, 67, 64, 65]
 VERSES = [[60, 62, 64, 60, 65, 64, 62, 59], [57, 60, 59, 62, 60, 64, 57, 55], [64, 59, 60, 57, 62, 55, 59, 60]]

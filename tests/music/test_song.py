@@ -8,9 +8,9 @@ import pytest
 from tests import songs
 from tests.music.smf_bytes import END, chunk, file_of, heard, rmid
 from upmt_hf.errors import SongError
-from upmt_hf.music import smf
+from upmt_hf.formats.midi import smf
+from upmt_hf.formats.song import read_song
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.song import read_song
 
 NOTE = "00 903c40 60 803c00"
 GS_ON, XG_ON = "00 f00a 41104212 40007f 00 41f7", "00 f008 43104c 00007e 00f7"

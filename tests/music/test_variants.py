@@ -6,12 +6,12 @@ import pytest
 
 from tests import songs
 from tests.music.smf_bytes import chunk, load, rmid
+from upmt_hf.formats.midi.collisions import overlaps
+from upmt_hf.formats.midi.edit import edit
+from upmt_hf.formats.midi.smf import scan
+from upmt_hf.formats.song import read_song
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.collisions import overlaps
-from upmt_hf.music.edit import edit
 from upmt_hf.music.lead import NOTE_FIELDS
-from upmt_hf.music.smf import scan
-from upmt_hf.music.song import read_song
 
 TUNE = songs.line(
     *songs.phrase("E4:.5 G4:.5 C5 B4:1.5 G4:.5 | A4:.75 A4:.25 F4 D4:2 | G4 B4:.5 D5:.5 F5 D5 | C5:3 r " * 3)

@@ -5,7 +5,7 @@ from matplotlib.colors import to_hex
 
 from tests.songs import FAVORITE, SONG, WALTZ, tune
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.motifs import Quote
+from upmt_hf.music.structure.hooks import Quote
 from upmt_hf.render.roll import HOOK_COLOURS, MELODY_COLOUR, PASSAGE_COLOUR, plot_transfer, png
 
 

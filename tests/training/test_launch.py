@@ -14,7 +14,7 @@ from tests.models import TINY, random_lead, same_tensors
 from upmt_hf.model.loading import load_base
 from upmt_hf.model.processing_upmt import UPMTProcessor
 from upmt_hf.music.notation import lead_to_midi
-from upmt_hf.profile import Profile
+from upmt_hf.profile.profile import Profile
 from upmt_hf.training import personalize, pretrain
 from upmt_hf.training.corpus import usable_songs
 

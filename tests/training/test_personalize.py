@@ -14,7 +14,7 @@ from upmt_hf.model.adapter import merged
 from upmt_hf.model.loading import Base, load_base
 from upmt_hf.model.processing_upmt import UPMTProcessor
 from upmt_hf.model.remi import remi
-from upmt_hf.profile import Profile, Recipe
+from upmt_hf.profile.profile import Profile, Recipe
 from upmt_hf.training.personalize import fine_tune, personalize
 
 QUICK = Recipe(steps=3, learning_rate=0.02)

@@ -16,9 +16,9 @@ from upmt_hf.app.scratch import Scratch
 from upmt_hf.errors import UPMTError
 from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.motifs import find_hooks
+from upmt_hf.music.structure.hooks import find_hooks
 from upmt_hf.pipeline import UPMTPipeline
-from upmt_hf.profile import Profile
+from upmt_hf.profile.profile import Profile
 from upmt_hf.render.audio import Audio, render_audio, render_passages
 from upmt_hf.render.roll import png
 from upmt_hf.result import Result

@@ -14,8 +14,8 @@ from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from upmt_hf.app import limits
 from upmt_hf.errors import ProfileError
-from upmt_hf.profile import PROFILE, WEIGHTS, Profile
-from upmt_hf.recipe import Recipe
+from upmt_hf.profile.profile import PROFILE, WEIGHTS, Profile
+from upmt_hf.profile.recipe import Recipe
 
 _NEEDED = (PROFILE, WEIGHTS)
 _TOO_LARGE = f"the profile is larger than this page's limit of {limits.PROFILE_BYTES // 2**20} MB"

@@ -6,13 +6,13 @@ from html import escape
 import numpy as np
 
 from upmt_hf.app import limits
+from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.key import key_name
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.motifs import bar_span, find_hooks
-from upmt_hf.music.song import Song
+from upmt_hf.music.structure.hooks import bar_span, find_hooks
 from upmt_hf.render.audio import MAX_SECONDS
 from upmt_hf.result import Result
+from upmt_hf.theory.keys import key_name
 
 HEADER = """
 <h1>Make any song echo your favorite</h1>

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from upmt_hf.music.form import find_phrases
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.form import find_phrases
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from upmt_hf.generation.draft import Draft
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.harmony import misfit
+from upmt_hf.music.harmony.fit import misfit
 from upmt_hf.music.lead import STEPS, Lead
 
 LONGEST = 4 * STEPS  # longer notes count as this long, and may keep their length

@@ -7,8 +7,8 @@ import numpy as np
 from upmt_hf.generation.patterns import DEPTH, WORN_LENGTH, Patterns
 from upmt_hf.generation.prompt import PITCHES, NoteProcessor
 from upmt_hf.generation.stretches import Past, Stretches
-from upmt_hf.music.form import pauses, windows
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.form import pauses, windows
 
 RHYTHM_GAIN = 24.0  # nats for a returning pattern in its own rhythm
 WORN_SHARE = 0.26  # of its gain, for a pattern that has been used

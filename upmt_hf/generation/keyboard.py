@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from upmt_hf.formats.midi.collisions import overlaps
 from upmt_hf.generation.draft import Draft
 from upmt_hf.generation.prompt import PITCHES
 from upmt_hf.generation.rules import FORBIDDEN, INTERVALS
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.collisions import overlaps
-from upmt_hf.music.line import SAME_ONSET
+from upmt_hf.music.melody.voice import SAME_ONSET
 
 BURIED = -8.0  # nats for dropping under a note that the same instrument strikes with it
 

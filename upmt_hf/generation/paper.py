@@ -10,8 +10,8 @@ from transformers import LogitsProcessor
 from upmt_hf.generation.plan import Plan
 from upmt_hf.generation.template import EVENT_TOKENS, EventSelection, Template
 from upmt_hf.model.remi import VALUES, remi
-from upmt_hf.music.form import windows
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.form import windows
 
 PATTERN_LENGTH = 8  # events, as in the paper's example
 

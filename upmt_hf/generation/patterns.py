@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from upmt_hf.music.form import windows
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.motifs import SHORTEST_HOOK, SPEEDS, Hook, pattern_places
+from upmt_hf.music.structure.form import windows
+from upmt_hf.music.structure.hooks import SHORTEST_HOOK, SPEEDS, Hook, pattern_places
 
 DEPTH = SHORTEST_HOOK - 1  # intervals in the longest pattern
 WIDEST = 24  # semitones; no pattern holds a wider interval

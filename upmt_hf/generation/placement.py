@@ -6,9 +6,9 @@ from upmt_hf.generation.draft import Draft
 from upmt_hf.generation.prompt import PITCHES
 from upmt_hf.generation.rules import FORBIDDEN, CopyLimit
 from upmt_hf.generation.taste import Passage
-from upmt_hf.music.form import pauses, windows
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.motifs import rhythm_agreement
+from upmt_hf.music.structure.form import pauses, windows
+from upmt_hf.music.structure.hooks import rhythm_agreement
 
 PLANNED_SHARE = 0.3  # of the notes; the search finds further quotes by itself
 GOOD_FIT, BEARABLE_FIT = 0.5, -8.0  # nats a note: for any hook, and for the best one's first two appearances

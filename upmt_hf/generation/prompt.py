@@ -10,9 +10,9 @@ from transformers import LogitsProcessor
 from upmt_hf.generation.draft import Draft
 from upmt_hf.generation.template import Template
 from upmt_hf.model.remi import remi
-from upmt_hf.music.form import windows
-from upmt_hf.music.key import key_shift
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.form import windows
+from upmt_hf.theory.keys import key_shift
 
 CONTEXT_NOTES = 6  # shown before an open note; the rest of a repeat or a quote is left out
 NOTES_BETWEEN_REMINDERS = 64

@@ -7,12 +7,12 @@ import numpy as np
 from upmt_hf.generation.draft import Draft, first_of_kind
 from upmt_hf.generation.prompt import PITCHES, NoteProcessor, Prompt
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.chords import chord_tones
-from upmt_hf.music.form import pauses, windows
-from upmt_hf.music.harmony import misfit
-from upmt_hf.music.key import scale
+from upmt_hf.music.harmony.fit import misfit
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.motifs import LONGEST_COPY
+from upmt_hf.music.structure.form import pauses, windows
+from upmt_hf.music.structure.hooks import LONGEST_COPY
+from upmt_hf.theory.chords import chord_tones
+from upmt_hf.theory.keys import scale
 
 FORBIDDEN = -1e4  # finite, so that a search with no way out still takes the least bad one
 INTERVALS = np.arange(-127, 128)

@@ -7,10 +7,10 @@ import numpy as np
 from upmt_hf.errors import OptionError
 from upmt_hf.generation.draft import Draft, first_of_kind
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.form import find_repeats
-from upmt_hf.music.key import key_shift, pitch_name
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.form import find_repeats
 from upmt_hf.options import DEFAULT_STRENGTH, Options
+from upmt_hf.theory.keys import key_shift, pitch_name
 
 RANGE_MARGIN = 2  # semitones past the original part's lowest and highest notes
 

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from upmt_hf.formats.midi import smf
 from upmt_hf.generation.draft import Draft, first_of_kind
 from upmt_hf.generation.taste import Passage
-from upmt_hf.music import smf
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.harmony import misfit
+from upmt_hf.music.harmony.fit import misfit
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.line import nearest
-from upmt_hf.music.motifs import SPEEDS
+from upmt_hf.music.melody.voice import nearest
+from upmt_hf.music.structure.hooks import SPEEDS
 
 EIGHTH = STEPS // 2
 SWUNG_EIGHTH = 2 * STEPS // 3

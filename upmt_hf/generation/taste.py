@@ -7,11 +7,11 @@ import numpy as np
 
 from upmt_hf.errors import OptionError
 from upmt_hf.generation.patterns import Patterns
-from upmt_hf.music.form import pauses
-from upmt_hf.music.key import key_shift
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.motifs import LONGEST_COPY, Hook, find_hooks, hook_in_bars
+from upmt_hf.music.structure.form import pauses
+from upmt_hf.music.structure.hooks import LONGEST_COPY, Hook, find_hooks, hook_in_bars
 from upmt_hf.options import Spans
+from upmt_hf.theory.keys import key_shift
 
 HOOKS_PER_FAVORITE = 8
 

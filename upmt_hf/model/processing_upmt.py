@@ -11,13 +11,13 @@ from torch import Tensor
 from transformers import BatchEncoding, PreTrainedTokenizerFast, ProcessorMixin
 
 from upmt_hf.errors import SongError
+from upmt_hf.formats.song import SongSource
 from upmt_hf.model.remi import remi
 from upmt_hf.music.analysis import Analysis, analyse
-from upmt_hf.music.chords import CHORD_NAMES, NO_CHORD
-from upmt_hf.music.key import find_keys
 from upmt_hf.music.lead import STEPS, Bars, Lead
 from upmt_hf.music.notation import lead_to_midi
-from upmt_hf.music.song import SongSource
+from upmt_hf.theory.chords import CHORD_NAMES, NO_CHORD
+from upmt_hf.theory.keys import find_keys
 
 Tokenizable = SongSource | Analysis | Lead
 

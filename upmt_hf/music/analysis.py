@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from upmt_hf.music.beats import Grid, find_grid, snap
-from upmt_hf.music.chords import beat_chords
-from upmt_hf.music.chroma import chroma
-from upmt_hf.music.doubling import Followers, find_followers
-from upmt_hf.music.key import find_keys
+from upmt_hf.formats.song import Song, SongSource, read_song
+from upmt_hf.music.harmony.chords import beat_chords
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.melody import Melody, Track, find_melody
-from upmt_hf.music.song import Song, SongSource, read_song
+from upmt_hf.music.melody.doubling import Followers, find_followers
+from upmt_hf.music.melody.finder import Melody, Track, find_melody
+from upmt_hf.music.time.grid import Grid, find_grid, snap
+from upmt_hf.theory.chroma import chroma
+from upmt_hf.theory.keys import find_keys
 
 
 @dataclass(frozen=True, eq=False)

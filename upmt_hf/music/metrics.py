@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.form import REPEAT_NOTES, windows
-from upmt_hf.music.harmony import heard_nearby, rubs
+from upmt_hf.music.harmony.fit import heard_nearby, rubs
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.motifs import SHORTEST_HOOK, pattern_places
+from upmt_hf.music.structure.form import REPEAT_NOTES, windows
+from upmt_hf.music.structure.hooks import SHORTEST_HOOK, pattern_places
 
 LENGTH_CLASSES = 32
 

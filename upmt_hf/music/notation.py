@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from upmt_hf.music import smf
-from upmt_hf.music.key import relative_major
+from upmt_hf.formats.midi import smf
 from upmt_hf.music.lead import STEPS, Bars, Lead
+from upmt_hf.theory.keys import relative_major
 
 _TICKS = 40  # in a step
 

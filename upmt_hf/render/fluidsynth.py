@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from upmt_hf.errors import OptionError
-from upmt_hf.music import smf
-from upmt_hf.music.instruments import DRUM_CHANNEL
+from upmt_hf.formats.midi import smf
+from upmt_hf.formats.midi.instruments import DRUM_CHANNEL
 from upmt_hf.render.performance import DRUMS, RATE
 
 SOUNDFONT_VARIABLE = "UPMT_SOUNDFONT"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from upmt_hf.music import smf
+from upmt_hf.formats.midi import smf
+from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.song import Song
 
 RATE = 32_000  # samples a second
 DRUMS = 128  # stands beside the General MIDI programs

@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.key import pitch_name
 from upmt_hf.music.lead import STEPS, Bars, Lead
-from upmt_hf.music.motifs import Quote
+from upmt_hf.music.structure.hooks import Quote
+from upmt_hf.theory.keys import pitch_name
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 HOOK_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")

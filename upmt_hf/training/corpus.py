@@ -10,9 +10,9 @@ from datasets import Dataset, DatasetDict, Features, Value, load_dataset, load_f
 
 from upmt_hf.errors import UPMTError
 from upmt_hf.files import midi_files
+from upmt_hf.formats.midi.smf import MAX_BYTES
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.smf import MAX_BYTES
 
 Describe = Callable[[Lead], dict[str, Any]]
 

@@ -33,8 +33,8 @@ from upmt_hf.model.loading import BASE_MODEL, Base, load_base
 from upmt_hf.model.remi import remi
 from upmt_hf.model.threads import borrowed_generators, one_thread
 from upmt_hf.music.lead import Lead
-from upmt_hf.profile import Profile, Recipe
-from upmt_hf.profile_format import StoredLead
+from upmt_hf.profile.format import StoredLead
+from upmt_hf.profile.profile import Profile, Recipe
 from upmt_hf.training.data import collate, segments
 from upmt_hf.training.launch import checkpoint_to_resume, launched, read_songs
 from upmt_hf.training.loss import favorite_weights

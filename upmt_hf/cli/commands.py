@@ -1,0 +1,241 @@
+"""The `upmt` command. It parses, calls the pipeline and shows; torch loads only once the files have been read."""
+
+import gc
+import os
+import sys
+import warnings
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from upmt_hf import demo as demo_songs
+from upmt_hf.cli import report
+from upmt_hf.cli.batch import Batch
+from upmt_hf.editing.rewrite import recognise
+from upmt_hf.errors import OptionError, UPMTError
+from upmt_hf.files import write_atomically
+from upmt_hf.formats.midi.edit import keep
+from upmt_hf.music.analysis import Analysis, analyse
+from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, transposition
+from upmt_hf.options import DEFAULT_STRENGTH, Options
+
+if TYPE_CHECKING:
+    from upmt_hf.pipeline import UPMTPipeline
+    from upmt_hf.profile.profile import Profile
+
+cli = typer.Typer(
+    help="Rewrite any song's melody so that it echoes a favorite song.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="MIDI files, or folders of them.")]
+Output = Annotated[Path, Option("--output", "-o", help="A .mid file, or a folder.")]
+Method = Annotated[str | None, Option(help="default, or paper for the paper's method as written.")]
+Events = Annotated[str | None, Option(help="What to transfer: any of pitch,duration,position. [default: pitch]")]
+Track = Annotated[str | None, Option(metavar="N", help="The melody's part, as `inspect` numbers it, or busiest.")]
+FavoriteTrack = Annotated[str | None, Option(metavar="N", help="The same for the favorite.")]
+SongKey = Annotated[str | None, Option(help="The song's key, such as 'F# minor', if the guess is wrong.")]
+Metre = Annotated[str | None, Option(help="The song's metre, such as 6/8, if the file's is wrong.")]
+FavoriteKey = Annotated[str | None, Option(help="The favorite's key, if the guess is wrong.")]
+FavoriteMetre = Annotated[str | None, Option(help="The favorite's metre, if the file's is wrong.")]
+Instant = Annotated[bool, Option("--instant", help="Skip fine-tuning.")]
+Model = Annotated[str | None, Option(help="Another base: a folder or a Hub id.")]
+Device = Annotated[str | None, Option(help="cpu, cuda or mps. [default: cpu]")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@cli.command()
+def demo(output: Annotated[Path, Option("--output", "-o", help="A folder.")] = Path("upmt-demo")) -> None:
+    """Transfer one packaged song to another, with sound and a picture."""
+    transfer([demo_songs.SONG], output, favorite=[demo_songs.FAVORITE], audio=True, plot=True)
+
+
+@cli.command()
+def personalize(
+    favorites: Annotated[list[Path], Argument(metavar="FAVORITE...", help="MIDI files.")],
+    output: Annotated[Path, Option("--output", "-o", help="The profile's folder.")],
+    method: Method = None,
+    events: Events = None,
+    instant: Instant = False,
+    favorite_track: FavoriteTrack = None,
+    favorite_key: FavoriteKey = None,
+    favorite_metre: FavoriteMetre = None,
+    model: Model = None,
+    device: Device = None,
+    seed: Seed = 0,
+) -> None:
+    """Learn one or several favorites, and save the profile."""
+    options = Options.parse(method=method, events=events, instant=instant, seed=seed)
+    songs = [_read(path, favorite_track, favorite_key, favorite_metre) for path in favorites]
+    profile = _personalized(_pipeline(model, device), songs, options)
+    profile.save_pretrained(output)
+    report.profile(songs, output)
+
+
+@cli.command()
+def transfer(
+    inputs: Inputs,
+    output: Output,
+    favorite: Annotated[list[Path] | None, Option(help="A favorite song. May be repeated.")] = None,
+    profile: Annotated[str | None, Option(help="A saved profile: a folder or a Hub id.")] = None,
+    method: Method = None,
+    instant: Instant = False,
+    strength: Annotated[float, Option(help="From 0, the input unchanged, to 1.")] = DEFAULT_STRENGTH,
+    key: Annotated[str | None, Option(help="favorite: move the whole song to the favorite's key.")] = None,
+    transpose: Annotated[int, Option(help="Move the whole song by semitones.")] = 0,
+    events: Events = None,
+    bars: Annotated[str | None, Option(metavar="A-B,C-D", help="Rewrite only these bars.")] = None,
+    hook: Annotated[str | None, Option(metavar="A-B,C-D", help="The bars of the favorite to quote.")] = None,
+    range_: Annotated[str | None, Option("--range", metavar="C4-E5", help="Keep the melody in this range.")] = None,
+    takes: Annotated[int, Option(help="Write this many different results, best first.")] = 1,
+    track: Track = None,
+    song_key: SongKey = None,
+    metre: Metre = None,
+    favorite_track: FavoriteTrack = None,
+    favorite_key: FavoriteKey = None,
+    favorite_metre: FavoriteMetre = None,
+    seed: Seed = 0,
+    model: Model = None,
+    device: Device = None,
+    audio: Annotated[bool, Option("--audio", help="Also write a .wav beside the MIDI.")] = False,
+    plot: Annotated[bool, Option("--plot", help="Also write a .png of the piano rolls.")] = False,
+    json: Json = False,
+) -> None:
+    """Give songs a melody that echoes the favorite."""
+    settings: dict[str, Any] = {
+        "method": method,
+        "instant": instant,
+        "strength": strength,
+        "key": key,
+        "transpose": transpose,
+    }
+    settings |= {"events": events, "bars": bars, "hook": hook, "range": range_, "takes": takes, "seed": seed}
+    options = Options.parse(**settings, track=track, song_key=song_key, metre=metre)
+    if bool(favorite) == bool(profile):
+        raise OptionError("give either --favorite FILE or --profile DIR_OR_HUB_ID")
+    if profile and (favorite_track or favorite_key or favorite_metre):
+        raise OptionError("a profile's melody is already chosen: give --favorite-track, -key or -metre to personalize")
+    favorites = [_read(path, favorite_track, favorite_key, favorite_metre) for path in favorite or []]
+    suffixes = [".wav"] * audio + [".png"] * plot
+    batch = Batch(inputs, output, takes=options.takes, protected=favorite or [], suffixes=suffixes)
+
+    @cache
+    def listener() -> tuple["UPMTPipeline", "Profile"]:
+        pipe = _pipeline(model, device)
+        from upmt_hf.profile.profile import Profile
+
+        return pipe, Profile.from_pretrained(profile) if profile else _personalized(pipe, favorites, options)
+
+    records = []
+    for song, paths in batch.songs(lambda path: _read(path, track, song_key, metre)):
+        pipe, taste = listener()
+        with batch.reporting():
+            results = pipe(song, profile=taste, **settings)
+            for result, path in zip(results, paths, strict=True):
+                written = result.save(path, audio=audio, plot=plot)
+                records.append(report.transfer(result, written, favorite or [], show=not json))
+    if json:
+        report.as_json(records[0] if len(records) == len(batch.jobs) == 1 else records)
+    raise typer.Exit(batch.failed)
+
+
+@cli.command()
+def melody(inputs: Inputs, output: Output, track: Track = None, metre: Metre = None) -> None:
+    """Write the melody that was found, alone, at the same ticks."""
+    batch = Batch(inputs, output)
+    for song, (path,) in batch.songs(lambda path: _read(path, track, None, metre)):
+        with batch.reporting():
+            write_atomically(path, keep(song.song, song.melody.notes))
+            report.melody(song, path)
+    raise typer.Exit(batch.failed)
+
+
+@cli.command()
+def inspect(file: Path, track: Track = None, song_key: SongKey = None, metre: Metre = None, json: Json = False) -> None:
+    """Show a song's parts, its melody and why, its key and its hooks."""
+    report.inspection(_read(file, track, song_key, metre), json=json)
+
+
+@cli.command("evaluate")
+def evaluate_command(
+    output: Path,
+    source: Annotated[Path, Option("--input", help="The song as it was.")],
+    favorite: Annotated[list[Path], Option(help="The favorite. May be repeated.")],
+    track: Track = None,
+    favorite_track: FavoriteTrack = None,
+    json: Json = False,
+) -> None:
+    """Score an output against its input and the favorite."""
+    before, liked = _read(source, track), [Tune.of(_read(path, favorite_track)) for path in favorite]
+    after = recognise(before, output)
+    scores = (
+        evaluate(after, before, liked, transposition(after, before)),
+        evaluate(before, before, liked),
+        overlaps_by_bar(after, before),
+    )
+    report.evaluation(*scores, json=json)
+
+
+@cli.command()
+def push(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A saved profile.")],
+    hub_id: str,
+    public: Annotated[bool, Option("--public", help="Let anyone fetch it, and with it the favorite tune.")] = False,
+) -> None:
+    """Upload a profile to the Hugging Face Hub, privately by default."""
+    from upmt_hf.profile.profile import Profile
+
+    report.say(Profile.from_pretrained(folder).push_to_hub(hub_id, private=not public))
+
+
+@cli.command()
+def app(
+    port: Annotated[int | None, Option(min=1, max=65535)] = None,
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    model: Model = None,
+) -> None:
+    """Serve the web page."""
+    if not find_spec("gradio"):
+        raise UPMTError("the app needs gradio: install the package with its [app] extra")
+    from upmt_hf.app import launch
+
+    launch(_pipeline(model, None), host=host, port=port)
+
+
+def _read(path: Path, track: str | None, key: str | None = None, metre: str | None = None) -> Analysis:
+    options = Options.parse(track=track, song_key=key, metre=metre)
+    return analyse(path, track=options.track, key=options.song_key, metre=options.metre)
+
+
+def _pipeline(model: str | None, device: str | None) -> "UPMTPipeline":
+    gc.disable()  # the libraries make a million lasting objects, and sweeping them takes a fifth of the start
+    from upmt_hf.pipeline import BASE_MODEL, UPMTPipeline
+
+    gc.freeze()
+    gc.enable()
+    return UPMTPipeline.from_pretrained(model or BASE_MODEL, device=device)
+
+
+def _personalized(pipe: "UPMTPipeline", songs: list[Analysis], options: Options) -> "Profile":
+    settings = {name: getattr(options, name) for name in ("method", "events", "instant", "seed")}
+    with report.progress("Learning the favorite") as advance:
+        return pipe.personalize(songs, progress=advance, **settings)
+
+
+def main() -> None:
+    """Run the command, turning each of the package's errors into one line."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    warnings.showwarning = lambda message, *_: report.complain(str(message))
+    try:
+        cli(prog_name="upmt")
+    except UPMTError as error:
+        report.complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,232 @@
+"""A lenient scanner for Standard MIDI Files that remembers where each event's bytes lie."""
+
+import math
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from upmt_hf.errors import SongError
+from upmt_hf.formats.midi.names import readable
+
+MAX_BYTES = 16 * 2**20
+MAX_EVENTS = 400_000
+MAX_CHUNKS = 4096
+
+NOTE_OFF, NOTE_ON, AFTERTOUCH, CONTROL, PROGRAM, BEND = 0x80, 0x90, 0xA0, 0xB0, 0xC0, 0xE0
+SYSEX, ESCAPE, META = 0xF0, 0xF7, 0xFF
+TEXT, NAME, INSTRUMENT, LYRIC, PORT, END, TEMPO, METRE, KEY = 0x01, 0x03, 0x04, 0x05, 0x21, 0x2F, 0x51, 0x58, 0x59
+
+_DATA_SIZE = [0] * 0x80 + [2] * 0x40 + [1] * 0x20 + [2] * 0x10 + [0, 1, 2, 1] + [0] * 12
+_OTHER_FORMATS = {
+    "an audio file": rb"RIFF....WAVE|ID3|\xff[\xf1-\xf3\xf9-\xfb]|OggS|fLaC|FORM|....ftyp",
+    "a MusicXML or other score file": rb"(\xef\xbb\xbf)?\s{0,99}<(\?xml|score|!DOCTYPE score)|\xff\xfe<|PK\x03\x04",
+}
+
+
+class Event(NamedTuple):
+    """One event of a track.
+
+    Attributes:
+        tick: Absolute time.
+        status: The status byte, also where the file leaves it out.
+        data: The data bytes, without a length field. A meta event's start with its type.
+        end: File offset just past the event, so its data lies right before.
+    """
+
+    tick: int
+    status: int
+    data: bytes
+    end: int
+
+    @property
+    def ends_track(self) -> bool:
+        """Whether this is the end-of-track event."""
+        return self.status == META and self.data[0] == END
+
+
+@dataclass(frozen=True)
+class Track:
+    """A track chunk, whose body is `raw[start:end]`."""
+
+    start: int
+    end: int
+    events: list[Event]
+
+    def first(self, kind: int) -> bytes:
+        """The payload of the first meta event of one type, or no bytes."""
+        return next((data[1:] for _, status, data, _ in self.events if status == META and data[0] == kind), b"")
+
+    @cached_property
+    def name(self) -> str:
+        """The track's name, or else its instrument's."""
+        return readable(self.first(NAME)) or readable(self.first(INSTRUMENT))
+
+    @cached_property
+    def port(self) -> int:
+        """The MIDI port that the track plays on."""
+        return int.from_bytes(self.first(PORT)[:1])
+
+
+@dataclass(frozen=True)
+class MidiFile:
+    """A file's bytes and the events in them.
+
+    Attributes:
+        raw: The whole file.
+        header: Offset of the MIDI header, which is 0 unless a container such as RMID wraps it.
+        format: Type 0, 1 or 2.
+        division: Ticks a quarter note, or SMPTE time if negative.
+        tracks: The track chunks.
+    """
+
+    raw: bytes
+    header: int
+    format: int
+    division: int
+    tracks: list[Track]
+
+    @property
+    def ticks_a_second(self) -> float:
+        """The resolution of a file in SMPTE time."""
+        frames = -(self.division >> 8)
+        return (30_000 / 1001 if frames == 29 else frames) * (self.division & 0xFF)
+
+    @property
+    def quarter(self) -> int:
+        """The ticks in a quarter note; in SMPTE time, in one at the default tempo."""
+        return self.division if self.division > 0 else math.ceil(self.ticks_a_second / 2)
+
+
+def scan(raw: bytes) -> MidiFile:
+    """Find every event, past wrappers, unknown chunks and trailing bytes.
+
+    Raises:
+        SongError: The bytes are not MIDI, are cut off, or exceed a limit.
+    """
+    header = _header_offset(raw)
+    file_format, announced, division = struct.unpack_from(">HHh", raw, header + 8)
+    if division == 0 or (division < 0 and division & 0xFF == 0):
+        raise SongError("the MIDI header is damaged: it gives no time resolution")
+    tracks: list[Track] = []
+    allowance = MAX_EVENTS
+    for start, end in _track_spans(raw, header, announced):
+        events = _scan_track(raw, start, min(end, len(raw)), allowance)
+        if (allowance := allowance - len(events)) < 0:
+            raise SongError(f"the file has more than the limit of {MAX_EVENTS:,} MIDI events")
+        # Some programs miscount a track, or drop the tail of its end-of-track; neither loses music.
+        if end > len(raw) + 4 and not (events and events[-1].ends_track):
+            raise SongError("the MIDI file is cut off in the middle of a track")
+        tracks.append(Track(start, min(end, len(raw)), events))
+    if announced and not tracks:
+        raise SongError("the MIDI file is cut off: it has a header but no tracks")
+    return MidiFile(raw, header, file_format, division, tracks)
+
+
+def _header_offset(raw: bytes) -> int:
+    if not raw:
+        raise SongError("the file is empty")
+    for kind, signature in _OTHER_FORMATS.items():
+        if re.match(signature, raw, re.DOTALL):
+            raise SongError(f"this is {kind}, but MIDI is needed: export or convert it to .mid")
+    at = 0 if raw.startswith(b"MThd") else raw.find(b"MThd\0\0\0\6", 0, 4096)
+    if at < 0:
+        raise SongError("this is not a MIDI file, and MIDI is needed")
+    if len(raw) > MAX_BYTES:
+        raise SongError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
+    if len(raw) < at + 14:
+        raise SongError("the MIDI file is cut off in its header")
+    return at
+
+
+def _track_spans(raw: bytes, at: int, missing: int) -> Iterator[tuple[int, int]]:
+    """The start and end of each track's body. While tracks are missing, a wrong length does not hide the next."""
+    for _ in range(MAX_CHUNKS + 1):
+        name, size = struct.unpack_from(">4sI", raw, at)
+        start, at = at + 8, at + 8 + size
+        missing -= name == b"MTrk"
+        if missing > 0 and not _is_chunk(raw, at) and (found := raw.find(b"MTrk", start)) >= 0:
+            at = found
+        if name == b"MTrk":
+            yield start, at
+        if not _is_chunk(raw, at):
+            return
+    raise SongError(f"the file has more than the limit of {MAX_CHUNKS:,} tracks")
+
+
+def _is_chunk(raw: bytes, at: int) -> bool:
+    """Whether a track starts here, or another chunk with a printable name that fits in the file."""
+    name, size = raw[at : at + 4], int.from_bytes(raw[at + 4 : at + 8])
+    return at + 8 <= len(raw) and (name == b"MTrk" or (min(name) >= 0x20 and at + 8 + size <= len(raw)))
+
+
+def _scan_track(raw: bytes, at: int, end: int, most: int) -> list[Event]:
+    """The events up to the end-of-track, or up to the first that is incomplete."""
+    events: list[Event] = []
+    tick = running = 0
+    try:
+        while at < end and len(events) <= most:
+            delta, at = (raw[at], at + 1) if raw[at] < 0x80 else read_quantity(raw, at)
+            tick += delta
+            status, at = (raw[at], at + 1) if raw[at] & 0x80 else (running, at)
+            if status in (META, SYSEX, ESCAPE):
+                kind = raw[at : at + (status == META)]
+                size, at = read_quantity(raw, at + len(kind))
+                data = kind + raw[at : at + size]
+            else:
+                size = _DATA_SIZE[status]
+                data = raw[at : at + size]
+                running = status if status < SYSEX else running
+            at += size
+            if at > end or not status:
+                break
+            events.append(Event(tick, status, data, at))
+            if status == META and data[0] == END:
+                break
+    except IndexError:
+        pass  # the file ends inside an event, which `scan` judges
+    return events
+
+
+def read_quantity(raw: bytes | bytearray, at: int) -> tuple[int, int]:
+    """The variable-length number at an offset, and the offset past it."""
+    value = 0
+    for offset in range(at, at + 5):
+        value = value << 7 | raw[offset] & 0x7F
+        if raw[offset] < 0x80:
+            return value, offset + 1
+    raise SongError("the MIDI file is damaged: a time or length in it never ends")
+
+
+def quantity(value: int) -> bytes:
+    """A number in variable-length form."""
+    shifts = range((value.bit_length() - 1) // 7 * 7, 0, -7)
+    return bytes([*(value >> shift & 0x7F | 0x80 for shift in shifts), value & 0x7F])
+
+
+def meta(kind: int, payload: bytes = b"") -> bytes:
+    """A meta event, without its time."""
+    return bytes([META, kind]) + quantity(len(payload)) + payload
+
+
+def note(channel: int, start: int, end: int, pitch: int, velocity: int) -> list[tuple[int, bytes]]:
+    """The (tick, message) of a note's press and of its release, at least a tick later."""
+    press = bytes([NOTE_ON | channel, pitch, min(max(velocity, 1), 127)])
+    return [(start, press), (max(end, start + 1), bytes([NOTE_OFF | channel, pitch, 0]))]
+
+
+def plainest_signature(sharps: int) -> int:
+    """The same key spelled with five flats (-5) to six sharps."""
+    return (sharps + 5) % 12 - 5
+
+
+def track_chunk(messages: Iterable[tuple[int, bytes]], end: int = 0, tail: bytes = b"") -> bytes:
+    """A track of (tick, message) pairs in time order, closed no earlier than tick `end` and padded with `tail`."""
+    body, now = bytearray(), 0
+    for tick, message in messages:
+        body += quantity(tick - now) + message
+        now = tick
+    body += quantity(max(end - now, 0)) + meta(END) + tail
+    return b"MTrk" + len(body).to_bytes(4) + body

@@ -1,0 +1,1 @@
+"""The chords and keys of a song."""

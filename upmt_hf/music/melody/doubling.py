@@ -1,0 +1,133 @@
+"""Notes that play the melody along with it, in unison, octaves, thirds or sixths, and how they follow new pitches."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from upmt_hf.formats.song import Song
+from upmt_hf.music.melody.voice import nearest
+from upmt_hf.music.time.grid import Grid
+from upmt_hf.theory.chords import NO_CHORD, chord_tones
+from upmt_hf.theory.keys import playable, scale
+
+if TYPE_CHECKING:
+    from upmt_hf.music.analysis import Analysis
+
+_TOGETHER = 0.12  # quarter notes; just under a thirty-second, since two players each miss the beat
+_ECHO_STEPS = 12  # delays tried, each way, up to a quarter note
+_THIRDS, _SIXTHS = (3, 4), (8, 9)
+# How many of the melody's pitches in a row another line must take before that is no coincidence.
+_DOUBLING_RUN, _HARMONY_RUN, _PHRASE = 8, 24, 4
+# The share of a part's notes that shows it is there for nothing else. A hymn's alto is largely thirds and sixths too.
+_DOUBLING_SHARE, _HARMONY_SHARE = 0.8, 0.93
+
+# The price of each interval class between a harmony note and the melody.
+_INTERVAL_COST = np.array([3, 20, 10, 0, 0, 1.5, 10, 1.5, 0, 0, 10, 20])
+_OFF_KEY_COST, _OFF_CHORD_COST, _RUB_COST, _SEMITONE_COST = 8.0, 1.0, 2.0, 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Followers:
+    """The notes that move when the melody does.
+
+    Attributes:
+        notes: Indices into `Song.notes`.
+        leaders: For each, the position in the melody of the note that it follows.
+    """
+
+    notes: np.ndarray
+    leaders: np.ndarray
+
+
+def find_followers(song: Song, grid: Grid, melody: np.ndarray) -> Followers:
+    """Find the doublings and parallel harmonies of `melody`, which indexes `song.notes` in time order."""
+    others = np.setdiff1d(np.flatnonzero(song.pitched), melody)
+    times, pitches, parts = grid.quarters(song.notes["start"]).round(7), song.notes["pitch"], song.notes["part"]
+    onsets = times[melody]
+    starts = times[others] - _delays(times[others], pitches[others], parts[others], onsets, pitches[melody])
+    leaders = nearest(onsets, starts)
+    lag = starts - onsets[leaders]
+    together = np.abs(lag) <= _TOGETHER
+    intervals = pitches[others] - pitches[melody][leaders]
+    moves = np.append(0, np.cumsum(np.diff(pitches[melody]) != 0))[leaders]  # a repeated pitch proves nothing
+    part, own = parts[others], parts[others] == parts[melody][leaders]
+    beside = np.abs(lag) <= 1  # what a part plays while the melody rests is no evidence
+
+    def share(matches: np.ndarray) -> np.ndarray:
+        return (np.bincount(part, matches) / np.maximum(np.bincount(part, beside), 1))[part]
+
+    doubles = together & (intervals % 12 == 0)
+    parallel = together & np.isin(np.abs(intervals) % 12, _THIRDS + _SIXTHS)
+    doubling_runs = _run_lengths(part * 256 + intervals, moves, doubles)
+    parallel_runs = _run_lengths(part * 256 + intervals // 6, moves, parallel)  # major and minor are one line
+
+    follows = (doubling_runs >= _DOUBLING_RUN) | (parallel_runs >= _HARMONY_RUN)
+    follows |= doubles & own & ((intervals == 0) | (share(doubles) >= _DOUBLING_SHARE))
+    follows |= doubles & (share(doubling_runs >= _PHRASE) >= _DOUBLING_SHARE)
+    in_phrases = share(np.maximum(doubling_runs, parallel_runs) >= _PHRASE) >= 0.5
+    follows |= together & in_phrases & (share(parallel | (doubling_runs >= _PHRASE)) >= _HARMONY_SHARE)
+    return Followers(others[follows], leaders[follows])
+
+
+def follow(analysis: "Analysis", new_pitches: np.ndarray) -> np.ndarray:
+    """A pitch for every note of `analysis.song.notes`, given one for each melody note.
+
+    Doublings keep their interval. A harmony note takes the consonance nearest its old interval that suits the key
+    and the chord. Nothing moves under a melody note that keeps its pitch.
+    """
+    lead, followers = analysis.lead, analysis.followers
+    new_pitches = np.asarray(new_pitches)
+    moved = (new_pitches != lead.pitches)[followers.leaders]
+    notes, leaders = followers.notes[moved], followers.leaders[moved]
+    pitches = analysis.song.notes["pitch"].copy()
+    intervals, new = pitches[notes] - lead.pitches[leaders], new_pitches[leaders]
+    harmonised = _harmonise(new, intervals, lead.keys[leaders], lead.chords[leaders])
+    placed = np.where(intervals % 12 == 0, new + intervals, harmonised)
+    pitches[notes] = playable(placed)
+    pitches[analysis.melody.notes] = new_pitches
+    return pitches
+
+
+def _delays(
+    starts: np.ndarray, pitches: np.ndarray, parts: np.ndarray, onsets: np.ndarray, tune: np.ndarray
+) -> np.ndarray:
+    """For each note, how many quarter notes late its part copies the tune, as an echo track does; usually 0."""
+    near = (nearest(onsets, starts) + np.arange(-4, 5)[:, None]).clip(0, len(onsets) - 1)
+    lags = np.rint((starts - onsets[near]) * _ECHO_STEPS).astype(int)
+    copies = ((pitches - tune[near]) % 12 == 0) & (np.abs(lags) <= _ECHO_STEPS)
+    sizes = np.bincount(parts)
+    votes = np.zeros((len(sizes), 2 * _ECHO_STEPS + 1))
+    np.add.at(votes, (np.broadcast_to(parts, lags.shape)[copies], lags[copies] + _ECHO_STEPS), 1)
+    echoes = votes.max(axis=1) >= np.maximum(_DOUBLING_SHARE * sizes, _DOUBLING_RUN)
+    return (echoes * (votes.argmax(axis=1) / _ECHO_STEPS - 1))[parts]
+
+
+def _run_lengths(lines: np.ndarray, moves: np.ndarray, matches: np.ndarray) -> np.ndarray:
+    """For each matching note, the most melody moves in a row that its line makes in the same passage; else 0.
+
+    A passage goes on over one missed move, such as an ornament that only the melody plays.
+    """
+    chosen = np.flatnonzero(matches)
+    chosen = chosen[np.lexsort((moves[chosen], lines[chosen]))]
+    lengths = np.zeros(len(matches), int)
+    if len(chosen):
+        skips = np.append(3, np.where(np.diff(lines[chosen]) == 0, np.diff(moves[chosen]), 3))
+        runs, passages = np.cumsum(skips > 1) - 1, np.cumsum(skips > 2) - 1
+        longest = np.maximum.reduceat(np.bincount(runs, skips > 0)[runs], np.flatnonzero(skips > 2))
+        lengths[chosen] = longest[passages]
+    return lengths
+
+
+def _harmonise(melody: np.ndarray, intervals: np.ndarray, keys: np.ndarray, chords: np.ndarray) -> np.ndarray:
+    """A harmony pitch for each melody pitch, on the same side of it and near the old interval."""
+    changes = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6])
+    tried = intervals[:, None] + changes
+    rows, classes = np.arange(len(melody))[:, None], (melody[:, None] + tried) % 12
+    has_chord = (chords != NO_CHORD)[:, None]
+    tones = chord_tones(chords)
+    rubs = np.roll(tones, 1, axis=1) | np.roll(tones, -1, axis=1)
+    misfit = ~tones * (_OFF_KEY_COST * ~scale(keys) + _OFF_CHORD_COST * has_chord + _RUB_COST * rubs)
+    costs = misfit[rows, classes] + _INTERVAL_COST[tried % 12] + _SEMITONE_COST * np.abs(changes)
+    costs[tried * intervals[:, None] <= 0] = np.inf
+    return melody + intervals + changes[costs.argmin(axis=1)]

@@ -1,0 +1,190 @@
+"""Which notes of a song are its melody."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from upmt_hf.errors import OptionError, SongError
+from upmt_hf.formats.song import Song
+from upmt_hf.music.melody import hints
+from upmt_hf.music.melody.handover import carriers, join
+from upmt_hf.music.melody.network import probabilities, score
+from upmt_hf.music.melody.parts import part_graph, windows
+from upmt_hf.music.melody.separation import separate
+from upmt_hf.music.melody.voice import timed_notes, top_line
+from upmt_hf.music.time.grid import Grid
+
+Track = int | Literal["busiest"] | None
+
+MIN_NOTES = 12
+_MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
+_SOLO = 0.8  # a part with this share of the notes is its own accompaniment
+_SOMEONE = 1.0  # log odds; the fitted network is too ready to hear no melody in a window
+_SCALE_RUN = 7  # steps one way that make a scale
+_CLEAR_LEAD = 3  # times the chances of the closest rival
+
+
+@dataclass(frozen=True, eq=False)
+class Melody:
+    """The melody and how it was chosen.
+
+    Attributes:
+        notes: Indices into `Song.notes`, one an onset, in time order.
+        part: Index of the part that carries most of it.
+        reason: Why that part, in a few words, and which parts take the melody over.
+        runner_up: The next likeliest part, if any.
+        certain: False when the choice was close, or when no part sounds much like a tune.
+    """
+
+    notes: np.ndarray
+    part: int
+    reason: str
+    runner_up: int | None
+    certain: bool
+
+
+def find_melody(song: Song, grid: Grid, track: Track = None) -> Melody:
+    """Find the melody.
+
+    Args:
+        song: The notes.
+        grid: Their beat.
+        track: The number of the part to take it from, counted from 1, or "busiest" for the paper's choice: the
+            pitched part with the most notes.
+
+    Raises:
+        OptionError: If `track` is not a pitched part.
+        SongError: If there is no tune.
+    """
+    if not song.pitched.any():
+        raise SongError(f"{song.name}: the file has only drums")
+    parts = _pitched_parts(song, grid)
+    labelled = [part for part in parts if song.parts[part].name.strip().casefold() == "melody"]
+    if track is not None:
+        part = _requested(song, parts, track)
+        line = top_line(parts[part]) if part in labelled else _tune_in(song, parts[part])
+        _require_tune(f"{song.name}, part {part + 1}", line)
+        return Melody(line["index"], part, "the busiest part" if track == "busiest" else "your choice", None, True)
+    # A name that several parts share with no others beside them is the title of a single-track file.
+    if len(labelled) == 1 or 0 < len(labelled) < len(parts):
+        line = top_line(timed_notes(song, grid, np.flatnonzero(np.isin(song.notes["part"], labelled))))
+        _require_tune(f"{song.name}, part {labelled[0] + 1}", line)
+        return Melody(line["index"], labelled[0], "its name", None, True)
+
+    tuneful = _candidates(song, parts)
+    if len(tuneful) > 1:
+        return _choose(song, grid, tuneful)
+    part, notes = next(iter((tuneful or parts).items()))
+    line = _tune_in(song, notes)
+    _require_tune(song.name, line)
+    alone = len(line) >= 0.9 * len(notes)
+    reason = "the only part with a tune" + ("" if alone else ", picked out of its accompaniment")
+    return Melody(line["index"], part, reason, None, alone)
+
+
+def _pitched_parts(song: Song, grid: Grid) -> dict[int, np.ndarray]:
+    """Each pitched part's `TIMED` notes, busiest first, in an order that owes nothing to the order of tracks."""
+    notes = timed_notes(song, grid, np.flatnonzero(song.pitched))
+    owners = song.notes["part"][notes["index"]]
+    order = np.argsort(owners, kind="stable")
+    numbers, firsts = np.unique(owners[order], return_index=True)
+    parts = dict(zip(numbers.tolist(), np.split(notes[order], firsts[1:]), strict=True))
+
+    def rank(part: int) -> tuple[int, int, float, int]:
+        return -len(parts[part]), -parts[part]["pitch"].sum(), parts[part]["start"].sum(), song.parts[part].channel
+
+    return {part: parts[part] for part in sorted(parts, key=rank)}
+
+
+def _requested(song: Song, parts: dict[int, np.ndarray], track: int | str) -> int:
+    if track == "busiest":
+        return next(iter(parts))
+    numbers = [part + 1 for part in sorted(parts)]
+    if track in numbers:
+        return int(track) - 1
+    cause = f"part {track} is drums" if track in range(1, len(song.parts) + 1) else f"there is no part {track!r}"
+    allowed = ", ".join(map(str, numbers if len(numbers) <= 20 else [*numbers[:3], "...", numbers[-1]]))
+    raise OptionError(f"{song.name}: {cause}; choose {allowed} or 'busiest'")
+
+
+def _candidates(song: Song, parts: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+    """The parts that could hold a tune. Of exact copies, which would mask each other, the best named one stands."""
+    copies: dict[bytes, list[int]] = {}
+    for part, notes in list(parts.items())[:_MAX_CANDIDATES]:
+        if not _flaw(top_line(notes)):
+            copies.setdefault(notes["start"].tobytes() + notes["pitch"].tobytes(), []).append(part)
+
+    def promise(part: int) -> float:
+        return hints.name_weight(song.parts[part].name) + hints.program_weight(song.parts[part].program)
+
+    return {part: parts[part] for part in (max(same, key=promise) for same in copies.values())}
+
+
+def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
+    """Weigh the parts against each other window by window, and follow the melody through them."""
+    numbers, notes = list(parts), list(parts.values())
+    syllables = hints.syllable_times(song, grid)
+    named = np.array([hints.name_weight(song.parts[part].name) for part in numbers])
+    sung = np.array([hints.lyrics_weight(syllables, top_line(part)["start"]) for part in notes])
+    played = np.array([hints.program_weight(song.parts[part].program) for part in numbers])
+    said = named + sung
+    # The file's word lifts a part a little and lowers its rivals a lot, so that they do not fill its rests.
+    said -= max(said.max() - hints.DECISIVE / 4, 0)
+    leaning = said + played + _SOMEONE
+
+    graph, owners = part_graph(notes)
+    chances = np.full((graph.groups.max() + 1, len(notes)), np.nan)
+    chances[graph.groups, owners] = probabilities(score("parts", graph) + leaning[owners], graph.groups)
+    totals = np.nansum(chances, axis=0)
+    carrier = carriers(chances, int(totals.argmax()))
+    line = top_line(join({i: _tune_in(song, notes[i]) for i in np.unique(carrier).tolist()}, carrier))
+    if _flaw(line):
+        line = _tune_in(song, notes[totals.argmax()])
+
+    counts = np.bincount(song.notes["part"][line["index"]], minlength=len(song.parts))[numbers]
+    main = int(counts.argmax())
+    runner_up = next(i for i in np.argsort(-totals, kind="stable").tolist() if i != main)
+    # A part that plays the same tune is no rival, however the chances are shared between them.
+    allied = np.array([_shared(top_line(part), line) >= 0.5 for part in notes]) | (counts > 0)
+    support = np.nansum(chances[np.unique(windows(line))][:, allied], axis=1)
+    certain = support.mean() >= 0.7 and support.sum() >= _CLEAR_LEAD * totals[~allied].max(initial=0)
+
+    reason = "it sounds most like a tune"
+    if named[main] - named[runner_up] >= hints.DECISIVE / 2:
+        reason = "its name"
+    elif sung[main] - sung[runner_up] >= hints.DECISIVE / 4:
+        reason = "the lyrics fall on its notes"
+    if others := sorted(numbers[i] + 1 for i in np.flatnonzero(counts) if i != main):
+        reason += f"; handed to part{'s' * (len(others) > 1)} {', '.join(map(str, others))} in places"
+    return Melody(line["index"], numbers[main], reason, numbers[runner_up], bool(certain))
+
+
+def _shared(line: np.ndarray, other: np.ndarray) -> float:
+    """The share of a line's notes that the other plays too, in any octave."""
+    own, theirs = (np.rint(notes["start"] * 4) * 12 + notes["pitch"] % 12 for notes in (line, other))
+    return float(np.isin(own, theirs).mean())
+
+
+def _tune_in(song: Song, notes: np.ndarray) -> np.ndarray:
+    line = separate(notes, accompanied=len(notes) < _SOLO * int(song.pitched.sum()))
+    return top_line(notes if _flaw(line) else line)
+
+
+def _require_tune(where: str, line: np.ndarray) -> None:
+    if flaw := _flaw(line):
+        raise SongError(f"{where}: {flaw}")
+
+
+def _flaw(line: np.ndarray) -> str | None:
+    """Why a line is no tune, if it is none."""
+    if len(line) < MIN_NOTES:
+        return f"too few notes to be a tune: {len(line)} in a row, where {MIN_NOTES} are needed"
+    moves = np.diff(line["pitch"])
+    moves = moves[moves != 0]
+    if len(moves) < 2:
+        return "too few different notes to be a tune: it only repeats a pitch"
+    runs = np.diff(np.flatnonzero(np.diff(np.sign(moves), prepend=0, append=0)))
+    if len(runs) <= 2 and runs.min() >= _SCALE_RUN and np.abs(moves).max() <= 3:
+        return "the notes are a scale, not a tune"
+    return None

@@ -1,0 +1,1 @@
+"""The beat and the bars."""

@@ -1,0 +1,1 @@
+"""A listener's taste, and how it is stored."""

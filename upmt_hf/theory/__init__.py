@@ -1,0 +1,1 @@
+"""Pitches, chords, keys and metres: the terms that every stage shares."""

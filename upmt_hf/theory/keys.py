@@ -1,0 +1,78 @@
+"""Keys and key changes. A key is coded as its tonic, plus 12 if it is minor."""
+
+import re
+
+import numpy as np
+
+from upmt_hf.errors import OptionError
+from upmt_hf.theory.chords import ROOTS
+from upmt_hf.theory.chroma import steadiest_path
+
+# Rough shares of sounding time on each semitone above the tonic, in major and in minor.
+_SHARES = np.array(
+    [[21, 0.5, 13, 0.6, 16, 9, 1, 20, 0.8, 10, 0.9, 8], [21, 0.7, 10, 15, 0.8, 11, 0.7, 20, 7, 1.4, 9, 3]]
+)
+_LOG_SHARES = np.log([np.roll(shares / shares.sum(), tonic) for shares in _SHARES for tonic in range(12)])
+_CHANGE_COST = 4.0  # a few bars of clear evidence
+_CLOSE_CALL = 0.015
+_MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
+
+
+def find_keys(bar_chroma: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The key of each bar of (bars, 12) sounding times, and whether the main key is clear."""
+    scores = (bar_chroma / (bar_chroma.sum(axis=1, keepdims=True) + 1e-9) @ _LOG_SHARES.T).round(6)
+    keys = steadiest_path(2 * scores, _CHANGE_COST)
+    sounding = bar_chroma.any(axis=1)
+    main = sounding & (keys == np.bincount(keys[sounding], minlength=1).argmax())
+    second, best = np.sort(scores[main].sum(axis=0))[-2:]
+    return keys, bool(best - second > _CLOSE_CALL * main.sum())
+
+
+def relative_major(keys: np.ndarray | int) -> np.ndarray:
+    """The tonic of the major key with the same notes."""
+    return np.where(np.less(keys, 12), keys, np.add(keys, 3)) % 12
+
+
+def scale(keys: np.ndarray) -> np.ndarray:
+    """Which pitch classes belong to each key's signature: (len(keys), 12)."""
+    return np.isin((np.arange(12) - relative_major(keys)[:, None]) % 12, _MAJOR_SCALE)
+
+
+def key_shift(source: np.ndarray | int, target: np.ndarray | int) -> np.ndarray:
+    """The smallest move, -6 to 5 semitones, that gives `source` the notes of `target`."""
+    return (relative_major(target) - relative_major(source) + 6) % 12 - 6
+
+
+def playable(pitches: np.ndarray) -> np.ndarray:
+    """The pitches, moved by octaves into MIDI's range where they lie outside it."""
+    return np.clip(pitches, pitches % 12, 127 - (127 - pitches) % 12)
+
+
+def key_name(key: int) -> str:
+    """Such as "F# minor"."""
+    return f"{ROOTS[key % 12]} {'minor' if key >= 12 else 'major'}"
+
+
+def pitch_name(pitch: int) -> str:
+    """Such as "C4" for 60."""
+    return f"{ROOTS[pitch % 12]}{pitch // 12 - 1}"
+
+
+def parse_key(text: str) -> int:
+    """Read "Bb", "F# minor" or "Am"."""
+    found = re.fullmatch(r"([A-Ga-g][#b]?)\s*(major|maj|minor|min|m)?", text.strip())
+    if not found:
+        raise OptionError(f"{text!r} is not a key: write it like C, Bb or 'F# minor'")
+    return _semitone(found[1]) % 12 + 12 * (found[2] in ("minor", "min", "m"))
+
+
+def parse_pitch(text: str) -> int:
+    """Read "C4" or "F#5"."""
+    found = re.fullmatch(r"([A-Ga-g][#b]?)([0-8])", text.strip())
+    if not found:
+        raise OptionError(f"{text!r} is not a note: write it like C4 (middle C) or F#5")
+    return _semitone(found[1]) + 12 * (int(found[2]) + 1)
+
+
+def _semitone(name: str) -> int:
+    return ROOTS.index(name[0].upper()) + {"": 0, "#": 1, "b": -1}[name[1:]]
