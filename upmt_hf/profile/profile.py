@@ -40,12 +40,14 @@ class Profile:
         recipe: How the adapter was tuned, and how another would be on a different base.
         adapter: None in instant mode.
         losses: Each epoch's training loss divided by the mean weight, in nats.
+        titles: What to call each favorite. They are never saved, as a file name can name a person.
     """
 
     favorites: list[Lead] = field(repr=False)
     recipe: Recipe = field(default_factory=Recipe)
     adapter: Adapter | None = field(default=None, repr=False)
     losses: tuple[float, ...] = field(default=(), repr=False)
+    titles: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.favorites) <= MAX_FAVORITES or sum(map(len, self.favorites)) > MAX_NOTES:
