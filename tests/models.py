@@ -8,7 +8,10 @@ import torch
 from upmt_hf.model.configuration_upmt import UPMTConfig
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.processing_upmt import UPMTProcessor
-from upmt_hf.music.lead import STEPS, Bars, Lead
+from upmt_hf.music.lead import Bars, Lead
+from upmt_hf.music.structure.outline import outlined
+from upmt_hf.theory.metre import STEPS
+from upmt_hf.theory.timeline import Timeline
 
 TINY = {
     "hidden_size": 32,
@@ -39,8 +42,11 @@ def random_lead(seed=0, notes=48):
     pitches = np.array([60, 62, 64, 65, 67, 69, 71, 72])[np.cumsum(random.integers(-2, 3, notes)) % 8]
     starts = np.arange(0, onsets[-1] + 1, 4 * STEPS)
     bars = Bars(starts, np.tile([4, 4], (len(starts), 1)))
-    chords = np.array([0, 5, 7, 0])[bars.index(onsets) % 4]
-    return Lead(onsets, durations, pitches, np.full(notes, 79), np.full(notes, 112), chords, np.zeros(notes, int), bars)
+    harmony = Timeline.of(starts, np.resize([0, 5, 7, 0], len(starts)))
+    velocities, tempos = np.full(notes, 79), np.full(notes, 112)
+    return outlined(
+        Lead(onsets, durations, pitches, velocities, tempos, onsets == 0, harmony, Timeline.constant(0), bars)
+    )
 
 
 def logits(model, seed=0):

@@ -118,7 +118,7 @@ def test_a_full_disk_leaves_what_was_there(saved, monkeypatch):
 
 
 def test_a_newer_format(saved):
-    (saved / PROFILE).write_text('{"format": 2, "melodies": []}')
+    (saved / PROFILE).write_text('{"format": 3, "melodies": []}')
     with pytest.raises(ProfileError, match="newer format"):
         Profile.from_pretrained(saved)
 
@@ -132,7 +132,7 @@ def test_a_newer_format(saved):
         ("favorites.0.onsets.1", 0),
         ("favorites.0.onsets.47", 10**12),
         ("favorites.0.durations.0", 0),
-        ("favorites.0.chords.0", 96),
+        ("favorites.0.harmony.0.1", 96),
         ("favorites.0.bar_starts.0", 5),
         ("favorites.0.bar_metres.0", [4, 0]),
         ("recipe.steps", 10**9),

@@ -15,6 +15,7 @@ from typer import Argument, Option
 from upmt_hf import demo as demo_songs
 from upmt_hf.cli import report
 from upmt_hf.cli.batch import Batch
+from upmt_hf.cli.inspection import inspection
 from upmt_hf.editing.rewrite import recognise
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.files import write_atomically
@@ -161,7 +162,7 @@ def melody(inputs: Inputs, output: Output, track: Track = None, metre: Metre = N
 @cli.command()
 def inspect(file: Path, track: Track = None, song_key: SongKey = None, metre: Metre = None, json: Json = False) -> None:
     """Show a song's parts, its melody and why, its key and its hooks."""
-    report.inspection(_read(file, track, song_key, metre), json=json)
+    inspection(_read(file, track, song_key, metre), json=json)
 
 
 @cli.command("evaluate")

@@ -6,15 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.lead import Lead
-from upmt_hf.music.structure.hooks import Hook, Quote, bar_span, find_hooks
-from upmt_hf.theory.keys import key_name, pitch_name
+from upmt_hf.music.structure.hooks import Quote, bar_span, find_hooks
+from upmt_hf.theory.keys import key_name
 
 if TYPE_CHECKING:
     from upmt_hf.result import Result
@@ -77,28 +75,28 @@ def counted(items: Sequence[Item], label: str) -> Iterator[Item]:
         yield from bars.track(items, description=label)
 
 
-def _span(bars: tuple[int, int]) -> str:
+def span(bars: tuple[int, int]) -> str:
     return str(bars[0]) if bars[0] == bars[1] else "{}-{}".format(*bars)
 
 
-def _bars_named(spans: list[tuple[int, int]]) -> str:
-    return ("bar " if len(set(sum(spans, ()))) == 1 else "bars ") + ", ".join(map(_span, spans))
+def bars_named(spans: list[tuple[int, int]]) -> str:
+    return ("bar " if len(set(sum(spans, ()))) == 1 else "bars ") + ", ".join(map(span, spans))
 
 
-def _part(song: Analysis, index: int) -> str:
+def part_name(song: Analysis, index: int) -> str:
     name = song.song.parts[index].name
     return f"part {index + 1}" + (f" ({name})" if name else "")
 
 
 def _choice(song: Analysis) -> str:
     doubt = "" if song.melody.certain else "; uncertain, so check it with `upmt inspect`"
-    return f"melody: {_part(song, song.melody.part)}, {len(song.lead)} notes, {key_name(song.lead.key)}{doubt}"
+    return f"melody: {part_name(song, song.melody.part)}, {len(song.lead)} notes, {key_name(song.lead.key)}{doubt}"
 
 
 def profile(favorites: list[Analysis], folder: Path) -> None:
     """What was learned."""
     for song in favorites:
-        hooks = _bars_named([bar_span(song.lead, hook.notes) for hook in find_hooks(song.lead)])
+        hooks = bars_named([bar_span(song.lead, hook.notes) for hook in find_hooks(song.lead)])
         say(f"{song.song.name}: {_choice(song)}; hooks in {hooks}")
     say(f"Wrote {folder}")
 
@@ -138,55 +136,11 @@ def _quote_lines(quotes: list[Quote], names: list[str]) -> list[str]:
     places: dict[str, list[tuple[int, int]]] = {}
     for quote in sorted(quotes, key=lambda quote: (quote.hook is None, quote.hook, quote.favorite)):
         hook = "" if quote.hook is None else f"hook {quote.hook + 1}, "
-        source = f"{hook}{_bars_named([quote.source_bars])} of {names[quote.favorite]}"
+        source = f"{hook}{bars_named([quote.source_bars])} of {names[quote.favorite]}"
         places.setdefault(source, []).append(quote.bars)
-    lines = [f"{source} -> {_bars_named(bars)}" for source, bars in places.items()]
+    lines = [f"{source} -> {bars_named(bars)}" for source, bars in places.items()]
     more = len(lines) - MOST_QUOTE_LINES
     return lines if more < 2 else [*lines[:MOST_QUOTE_LINES], f"and {more} more passages, which --json lists"]
-
-
-def _hook_record(lead: Lead, hook: Hook) -> dict[str, Any]:
-    notes = " ".join(map(pitch_name, lead.pitches[hook.notes].tolist()))
-    return {"bars": bar_span(lead, hook.notes), "times": len(hook.places), "notes": notes}
-
-
-def inspection(song: Analysis, *, json: bool) -> None:
-    """A song's parts, melody, key, metre and hooks."""
-    lead, chosen, notes = song.lead, song.melody, song.song.notes
-    by_part = np.split(notes["pitch"][np.argsort(notes["part"])], np.cumsum(np.bincount(notes["part"]))[:-1])
-    parts = [
-        {"part": number, "name": part.name, "track": part.track + 1, "channel": part.channel + 1}
-        | {"program": part.program + 1, "notes": len(pitches)}
-        | {"range": "drums" if part.is_drum else f"{pitch_name(pitches.min())}-{pitch_name(pitches.max())}"}
-        for number, (part, pitches) in enumerate(zip(song.song.parts, by_part, strict=True), 1)
-    ]
-    changes = np.flatnonzero(np.diff(lead.keys)) + 1
-    key_changes = [{"bar": int(lead.bar_numbers[note]), "key": key_name(lead.keys[note])} for note in changes]
-    metres = list(dict.fromkeys("{}/{}".format(*metre) for metre in lead.bars.metres[lead.bars.index(lead.onsets)]))
-    hooks = [_hook_record(lead, hook) for hook in find_hooks(lead)]
-    bars = bar_span(lead, range(len(lead)))
-    if json:
-        runner_up = None if chosen.runner_up is None else chosen.runner_up + 1
-        choice = {"part": chosen.part + 1, "reason": chosen.reason, "runner_up": runner_up, "certain": chosen.certain}
-        return as_json(
-            {"parts": parts, "melody": choice | {"notes": len(lead), "bars": bars}, "key": key_name(lead.key)}
-            | {"key_certain": song.key_certain, "key_changes": key_changes, "metres": metres}
-            | {"beat_estimated": song.grid.estimated, "hooks": hooks}
-        )
-    _table(list(parts[0]), [list(part.values()) for part in parts])
-    doubt = "" if chosen.certain else " (uncertain: --track overrides it)"
-    say(f"Melody: {_part(song, chosen.part)}, {len(lead)} notes in bars {_span(bars)}{doubt}")
-    say(f"  why: {chosen.reason}")
-    if chosen.runner_up is not None:
-        say(f"  runner-up: {_part(song, chosen.runner_up)}")
-    moves = "".join("; {key} from bar {bar}".format(**change) for change in key_changes)
-    say(f"Key: {key_name(lead.key)}{'' if song.key_certain else ' (uncertain: --song-key overrides it)'}{moves}")
-    guess = " (uncertain: the beat is estimated from the notes; --metre overrides it)" if song.grid.estimated else ""
-    say(f"Metre: {', '.join(metres)}{guess}")
-    for rank, hook in enumerate(hooks, 1):
-        times = f"{hook['times']} times" if hook["times"] > 1 else "once"
-        say(f"Hook {rank}: {_bars_named([hook['bars']])}, heard {times}: {hook['notes']}")
-    return None
 
 
 def evaluation(after: dict[str, float], before: dict[str, float], by_bar: dict[str, float], *, json: bool) -> None:
@@ -195,11 +149,11 @@ def evaluation(after: dict[str, float], before: dict[str, float], by_bar: dict[s
         as_json(after | {"input": before, "by_bar_against_input": by_bar})
     else:
         rows = [[name, f"{before[name]:.2f}", f"{after[name]:.2f}", MEANINGS[name]] for name in after]
-        _table(["measure", "input", "output", "share of"], rows)
+        table(["measure", "input", "output", "share of"], rows)
 
 
-def _table(header: list[str], rows: list[list]) -> None:
-    table = Table(*header, box=None, pad_edge=False)
+def table(header: list[str], rows: list[list]) -> None:
+    shown = Table(*header, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(_printable(str(cell)) for cell in row))
-    _out.print(table)
+        shown.add_row(*(_printable(str(cell)) for cell in row))
+    _out.print(shown)

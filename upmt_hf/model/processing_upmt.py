@@ -18,6 +18,7 @@ from upmt_hf.music.lead import STEPS, Bars, Lead
 from upmt_hf.music.notation import lead_to_midi
 from upmt_hf.theory.chords import CHORD_NAMES, NO_CHORD
 from upmt_hf.theory.keys import find_keys
+from upmt_hf.theory.timeline import Timeline
 
 Tokenizable = SongSource | Analysis | Lead
 
@@ -104,9 +105,9 @@ class UPMTProcessor(ProcessorMixin):
             raise SongError("the tokens hold no note")
         onsets, durations, pitches, velocities, tempos, chords = np.array(notes).T
         durations[:-1] = np.minimum(durations[:-1], np.diff(onsets))
-        keys = np.full(len(notes), find_keys(np.bincount(pitches % 12, durations, minlength=12)[None])[0][0])
-        bars = Bars(np.array(starts), np.array(metres))
-        return Lead(onsets, durations, pitches, velocities, tempos, chords, keys, bars)
+        tonality = Timeline.constant(find_keys(np.bincount(pitches % 12, durations, minlength=12)[None])[0][0])
+        harmony, bars = Timeline.of(onsets, chords), Bars(np.array(starts), np.array(metres))
+        return Lead(onsets, durations, pitches, velocities, tempos, onsets == onsets[0], harmony, tonality, bars)
 
 
 def _lead(song: Tokenizable, track: int | None) -> Lead:

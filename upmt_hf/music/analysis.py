@@ -1,17 +1,21 @@
 """From a Song to its Lead."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from upmt_hf.formats.song import Song, SongSource, read_song
 from upmt_hf.music.harmony.chords import beat_chords
-from upmt_hf.music.lead import STEPS, Lead
+from upmt_hf.music.lead import Lead
 from upmt_hf.music.melody.doubling import Followers, find_followers
 from upmt_hf.music.melody.finder import Melody, Track, find_melody
+from upmt_hf.music.structure.outline import outlined
 from upmt_hf.music.time.grid import Grid, find_grid, snap
 from upmt_hf.theory.chroma import chroma
 from upmt_hf.theory.keys import find_keys
+from upmt_hf.theory.metre import STEPS
+from upmt_hf.theory.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,11 @@ class Analysis:
     backing: np.ndarray
     lead: Lead
     key_certain: bool
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The syllable that each melody note starts, or ""."""
+        return [""] * len(self.lead)
 
     def timed(self, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The starts and ends, in quarter notes, and the pitches of some of the song's notes."""
@@ -63,16 +72,15 @@ def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analys
     durations = np.maximum(np.rint((ends - starts) * STEPS).astype(int), 1)
     durations[:-1] = np.minimum(durations[:-1], np.diff(onsets))
 
-    # A syncopated note belongs to the chord that it is held into.
-    beats = (onsets + np.minimum(durations // 2, STEPS // 2)) // STEPS
-    chords = beat_chords(*_timed(song, grid, backing), beats=beats[-1] + 1)[beats]
+    chords = beat_chords(*_timed(song, grid, backing), beats=(onsets[-1] + durations[-1]) // STEPS + 1)
+    harmony = Timeline.of(np.arange(len(chords)) * STEPS, chords)
     edges = np.append(grid.bars.starts, grid.bars.starts[-1] + 4 * STEPS) / STEPS
     keys, key_certain = find_keys(chroma(*_timed(song, grid, np.flatnonzero(song.pitched)), edges))
-    keys = keys[grid.bars.index(onsets)] if key is None else np.full(len(onsets), key)
+    tonality = Timeline.of(grid.bars.starts, keys) if key is None else Timeline.constant(key)
 
-    velocities = song.notes["velocity"][melody.notes]
-    lead = Lead(onsets, durations, pitches, velocities, _tempos(song, grid, onsets), chords, keys, grid.bars)
-    return Analysis(song, grid, melody, followers, backing, lead, key_certain or key is not None)
+    velocities, tempos = song.notes["velocity"][melody.notes], _tempos(song, grid, onsets)
+    lead = Lead(onsets, durations, pitches, velocities, tempos, onsets == onsets[0], harmony, tonality, grid.bars)
+    return Analysis(song, grid, melody, followers, backing, outlined(lead), key_certain or key is not None)
 
 
 def _timed(song: Song, grid: Grid, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,13 +1,17 @@
-"""A Lead: the melody on a beat grid, with its key and chords. Everything musical works on this."""
+"""A Lead: the melody on a beat grid, with its chords, keys, lines and sections. Everything musical works on this."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-STEPS = 12  # grid steps in a quarter note, which holds both sixteenths and triplets
-NOTE_FIELDS = ("onsets", "durations", "pitches", "velocities", "tempos", "chords", "keys")
+from upmt_hf.theory.chords import moved
+from upmt_hf.theory.metre import STEPS, bar_length, beat_length
+from upmt_hf.theory.timeline import Timeline
+
+NOTE_FIELDS = ("onsets", "durations", "pitches", "velocities", "tempos", "line_starts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +41,32 @@ class Bars:
         bar = self.index(steps)
         position = steps - self.starts[bar]
         count, unit = self.metres[bar].T
-        compound = (count % 3 == 0) & (count > 3)
-        beat = np.maximum(4 * STEPS // unit * np.where(compound, 3, 1), 1)
-        beats = np.where(compound, count // 3, count)
-        middle = (beats % 2 == 0) & (position == beat * beats // 2)
+        beat, length = beat_length((count, unit)), bar_length((count, unit))
+        middle = (position == length // 2) & (position % beat == 0)
         levels = [position == 0, middle, position % beat == 0, position % (STEPS // 2) == 0]
         return np.select(levels, [1.0, 0.75, 0.5, 0.25], 0.0)
 
 
+@dataclass(frozen=True)
+class Section:
+    """A verse, chorus or other part of a song that has a melody.
+
+    Attributes:
+        start: The step of its first bar line as heard, even where the file's bar lines are out. Pickups come before it.
+        end: The step after its last bar.
+        label: A capital letter, shared by sections that repeat each other.
+        chorus: Whether it is the song's chorus.
+    """
+
+    start: int
+    end: int
+    label: str
+    chorus: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Lead:
-    """One entry a melody note, in time order.
+    """A melody. Each array has one entry a note, in time order; a slice takes some notes and keeps all the rest.
 
     Attributes:
         onsets: In steps, strictly increasing.
@@ -55,9 +74,11 @@ class Lead:
         pitches: MIDI note numbers.
         velocities: MIDI velocities.
         tempos: Quarter notes a minute.
-        chords: The accompaniment's chord under the note (see `chords`).
-        keys: The key in force (see `key`).
-        bars: The bar lines.
+        line_starts: True for the first note of each line: what is sung in one breath, with its pickup.
+        harmony: The chords, also under rests (see `theory.chords`).
+        tonality: The keys (see `theory.keys`).
+        bars: The file's bar lines.
+        sections: In time order, without overlap. Introductions and interludes lie between them.
     """
 
     onsets: np.ndarray
@@ -65,15 +86,41 @@ class Lead:
     pitches: np.ndarray
     velocities: np.ndarray
     tempos: np.ndarray
-    chords: np.ndarray
-    keys: np.ndarray
+    line_starts: np.ndarray
+    harmony: Timeline
+    tonality: Timeline
     bars: Bars
+    sections: tuple[Section, ...] = ()
 
     def __len__(self) -> int:
         return len(self.pitches)
 
     def __getitem__(self, notes: slice | np.ndarray) -> Self:
         return replace(self, **{field: getattr(self, field)[notes] for field in NOTE_FIELDS})
+
+    @cached_property
+    def chords(self) -> np.ndarray:
+        """The chord under each note. A syncopated note belongs to the chord that it is held into."""
+        return self.harmony.at(self.onsets + np.minimum(self.durations // 2, STEPS // 2))
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """The key in force at each note."""
+        return self.tonality.at(self.onsets)
+
+    @cached_property
+    def lines(self) -> list[range]:
+        """The notes of each line. The first note always starts one."""
+        starts = np.flatnonzero(self.line_starts[1:]) + 1
+        return [range(start, stop) for start, stop in pairwise([0, *starts.tolist(), len(self)])]
+
+    @cached_property
+    def section_notes(self) -> list[range]:
+        """The notes of each section: the lines whose middle note is past its start, and so its pickup too."""
+        firsts = np.array([*(line.start for line in self.lines), len(self)])
+        middles = self.onsets[(firsts[:-1] + firsts[1:]) // 2]
+        starts = firsts[np.searchsorted(middles, [section.start for section in self.sections[1:]])]
+        return [range(*span) for span in pairwise([0, *starts.tolist(), len(self)])][: len(self.sections)]
 
     @cached_property
     def key(self) -> int:
@@ -99,16 +146,18 @@ class Lead:
         """The note last struck at each step; the first note for steps before it."""
         return np.maximum(np.searchsorted(self.onsets, steps, side="right") - 1, 0)
 
-    def transposed(self, semitones: int | np.ndarray) -> Self:
-        """The same tune, chords and keys moved by one amount, or by one for each note."""
+    def transposed(self, semitones: int | np.ndarray | Timeline) -> Self:
+        """The same tune, chords and keys moved by one amount, by one for each note, or by a timeline of amounts."""
+        if not isinstance(semitones, Timeline):
+            semitones = Timeline.of(self.onsets, np.broadcast_to(semitones, len(self)))
         return replace(
             self,
-            pitches=self.pitches + semitones,
-            chords=np.where(self.chords < 0, self.chords, _rotate(self.chords, semitones)),
-            keys=_rotate(self.keys, semitones),
+            pitches=self.pitches + semitones.at(self.onsets),
+            harmony=_moved(self.harmony, semitones),
+            tonality=_moved(self.tonality, semitones),
         )
 
 
-def _rotate(codes: np.ndarray, semitones: int | np.ndarray) -> np.ndarray:
-    """Chords and keys are both coded as 12 * kind + root."""
-    return codes // 12 * 12 + (codes + semitones) % 12
+def _moved(codes: Timeline, semitones: Timeline) -> Timeline:
+    starts = np.union1d(codes.starts, semitones.starts)
+    return Timeline.of(starts, moved(codes.at(starts), semitones.at(starts)))

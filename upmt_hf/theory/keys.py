@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from upmt_hf.errors import OptionError
-from upmt_hf.theory.chords import ROOTS
+from upmt_hf.theory.chords import ROOTS, semitones_above_c
 from upmt_hf.theory.chroma import steadiest_path
 
 # Rough shares of sounding time on each semitone above the tonic, in major and in minor.
@@ -31,6 +31,11 @@ def find_keys(bar_chroma: np.ndarray) -> tuple[np.ndarray, bool]:
 def relative_major(keys: np.ndarray | int) -> np.ndarray:
     """The tonic of the major key with the same notes."""
     return np.where(np.less(keys, 12), keys, np.add(keys, 3)) % 12
+
+
+def key_sharps(key: int) -> int:
+    """The sharps in a key's plainest signature, from -5 to 6; flats are negative."""
+    return (7 * int(relative_major(key)) + 5) % 12 - 5
 
 
 def scale(keys: np.ndarray) -> np.ndarray:
@@ -63,7 +68,7 @@ def parse_key(text: str) -> int:
     found = re.fullmatch(r"([A-Ga-g][#b]?)\s*(major|maj|minor|min|m)?", text.strip())
     if not found:
         raise OptionError(f"{text!r} is not a key: write it like C, Bb or 'F# minor'")
-    return _semitone(found[1]) % 12 + 12 * (found[2] in ("minor", "min", "m"))
+    return semitones_above_c(found[1]) % 12 + 12 * (found[2] in ("minor", "min", "m"))
 
 
 def parse_pitch(text: str) -> int:
@@ -71,8 +76,4 @@ def parse_pitch(text: str) -> int:
     found = re.fullmatch(r"([A-Ga-g][#b]?)([0-8])", text.strip())
     if not found:
         raise OptionError(f"{text!r} is not a note: write it like C4 (middle C) or F#5")
-    return _semitone(found[1]) + 12 * (int(found[2]) + 1)
-
-
-def _semitone(name: str) -> int:
-    return ROOTS.index(name[0].upper()) + {"": 0, "#": 1, "b": -1}[name[1:]]
+    return semitones_above_c(found[1]) + 12 * (int(found[2]) + 1)

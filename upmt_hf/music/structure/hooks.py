@@ -20,12 +20,14 @@ class Hook:
     Attributes:
         notes: Its clearest appearance.
         places: The first note of every appearance.
-        score: Higher for a passage that returns often and stands out.
+        downbeat: The step of the bar line, as heard, that it leads to: its section's start if it opens one.
+        chorus: Whether it lies in the chorus.
     """
 
     notes: range
     places: tuple[int, ...]
-    score: float
+    downbeat: int
+    chorus: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def rhythm_agreement(gaps: np.ndarray, source_gaps: np.ndarray) -> np.ndarray:
 
 def find_hooks(lead: Lead, most: int = 4) -> list[Hook]:
     """The best hooks, no two sharing much. Where nothing returns, the opening phrase comes first."""
-    candidates = sorted(_candidates(lead), key=lambda hook: -hook.score)
+    candidates = [hook for _, hook in sorted(_candidates(lead), key=lambda scored: -scored[0])]
     if all(len(hook.places) == 1 for hook in candidates):
         candidates.sort(key=lambda hook: hook.notes.start > 0)
     used = np.zeros(len(lead), bool)
@@ -83,10 +85,16 @@ def find_hooks(lead: Lead, most: int = 4) -> list[Hook]:
             used[notes] = True
         if len(hooks) == most:
             break
-    return hooks
+    return [_hook(lead, hook.notes, hook.places) for hook in hooks]
 
 
-def _candidates(lead: Lead) -> list[Hook]:
+def _hook(lead: Lead, notes: range, places: tuple[int, ...]) -> Hook:
+    downbeat = lead.bars.starts[np.abs(lead.bars.starts - lead.onsets[notes.start]).argmin()]
+    chorus = any(s.chorus and notes.start in own for s, own in zip(lead.sections, lead.section_notes, strict=True))
+    return Hook(notes, places, int(downbeat), chorus)
+
+
+def _candidates(lead: Lead) -> list[tuple[float, Hook]]:
     after = np.minimum(pauses(lead), 1.2)
     before = np.append(1.2, after[:-1])
     height = (lead.pitches - lead.pitches.mean()) / (lead.pitches.std() + 1)
@@ -113,7 +121,7 @@ def _candidates(lead: Lead) -> list[Hook]:
                     places.append(start)
             start = max(places, key=clarity.__getitem__)
             returns = np.log2(len(places)) + (len(places) > 1) if len(places) > 1 else 0
-            found.append(Hook(range(start, start + length), tuple(places), float(returns + clarity[start])))
+            found.append((returns + clarity[start], Hook(range(start, start + length), tuple(places), 0)))
     return found
 
 
@@ -126,7 +134,7 @@ def hook_in_bars(lead: Lead, first: int, last: int) -> Hook | None:
     if length > LONGEST_COPY:
         length = LONGEST_COPY - int(pauses(lead)[start + SHORTEST_HOOK - 1 : start + LONGEST_COPY][::-1].argmax())
     pattern = tuple(np.diff(lead.pitches[start : start + length]).tolist())
-    return Hook(range(start, start + length), tuple(pattern_places(lead.pitches, length)[pattern]), 0.0)
+    return _hook(lead, range(start, start + length), tuple(pattern_places(lead.pitches, length)[pattern]))
 
 
 def find_quotes(lead: Lead, favorites: list[Lead], hooks: list[list[Hook]]) -> list[Quote]:

@@ -5,13 +5,12 @@ import math
 import numpy as np
 
 from upmt_hf.errors import SongError
-from upmt_hf.music.lead import STEPS, Bars
+from upmt_hf.music.lead import Bars
 from upmt_hf.theory.chroma import chroma
+from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length, is_compound
 
 MAX_BARS = 10_000
-COMMON_TIME = (4, 4)
 
-Metre = tuple[int, int]
 Signatures = dict[int, Metre]  # by the step at which each starts, in time order
 Notes = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts and ends in quarter notes, and pitches
 
@@ -19,16 +18,6 @@ Notes = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts and ends in quarter 
 _ODD_BAR_COST = 5.0
 _HINT = 3.0
 _CLEAR_LEAD = 0.7  # for each bar
-
-
-def bar_length(metre: Metre) -> int:
-    """The steps in a bar."""
-    return max(4 * STEPS * metre[0] // metre[1], 1)
-
-
-def is_compound(metre: Metre) -> bool:
-    """Whether eighths go in threes."""
-    return metre[1] == 8 and metre[0] % 3 == 0
 
 
 def main_metre(signatures: Signatures, end: int) -> Metre:
@@ -111,7 +100,7 @@ def _downbeat_evidence(notes: Notes, metres: list[Metre]) -> tuple[int, np.ndarr
 
     Bars start where the harmony changes and where long and low notes start.
     """
-    steps = math.gcd(3 * STEPS // 2 if is_compound(metres[0]) else STEPS, *map(bar_length, metres))
+    steps = math.gcd(beat_length(metres[0]) if is_compound(metres[0]) else STEPS, *map(bar_length, metres))
     (starts, ends, pitches), beat = notes, steps / STEPS
     beats = int(starts[-1] / beat + 0.5) + 1
     heard = chroma(starts, np.maximum(ends, starts + 0.5), pitches, (np.arange(-2, beats + 2) - 0.05) * beat)

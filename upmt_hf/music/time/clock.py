@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from upmt_hf.formats.song import Song
-from upmt_hf.music.lead import STEPS
+from upmt_hf.theory.metre import STEPS
 
 _FAR = 100_000.0  # quarter notes, more than any song has
 _FINEST = STEPS * 2**16  # parts of a quarter note; rounding to them makes every resolution give the same numbers

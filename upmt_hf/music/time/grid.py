@@ -9,10 +9,11 @@ import numpy as np
 from upmt_hf.errors import OptionError, SongError
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.song import Song
-from upmt_hf.music.lead import STEPS, Bars
+from upmt_hf.music.lead import Bars
 from upmt_hf.music.time import bars, pulse
-from upmt_hf.music.time.bars import COMMON_TIME, Metre, Signatures
+from upmt_hf.music.time.bars import Signatures
 from upmt_hf.music.time.clock import Clock, clock_through, written_clock
+from upmt_hf.theory.metre import COMMON_TIME, STEPS, Metre, bar_length, beat_length, is_compound
 
 MAX_QUARTERS = 40_000
 MAX_FREE_HOURS = 2
@@ -120,10 +121,10 @@ def _heard_clock(song: Song, notes: np.ndarray, grid: Grid, written: Signatures,
     if np.ptp(onsets.times) > MAX_FREE_HOURS * 3600:
         raise SongError(f"the song is played freely for longer than the limit of {MAX_FREE_HOURS} hours")
 
-    compound = bars.is_compound(metre)
-    beat = 1.5 if compound else 1.0
+    compound = bool(is_compound(metre))
+    beat = beat_length(metre) / STEPS if compound else 1.0
     # The file's tempo may be right after all; and a passing time signature tends to last one bar.
-    passing = [(stop - start) / bars.bar_length(written[start]) for start, stop in pairwise(written)]
+    passing = [(stop - start) / bar_length(written[start]) for start, stop in pairwise(written)]
     beats = pulse.steady_beats(onsets, compound, pace * beat * np.array([1, min(passing, default=1)]))
     if beats is None:
         beats = pulse.drifting_beats(onsets, compound)
