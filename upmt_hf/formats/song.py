@@ -1,24 +1,19 @@
 """A Song: a MIDI file together with the notes, parts and timing that its events make."""
 
-import io
 import os
-import re
-from collections import defaultdict, deque
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 
-from upmt_hf.errors import SongError
 from upmt_hf.formats.midi import smf
-from upmt_hf.formats.midi.instruments import Instruments
+from upmt_hf.formats.midi.symbols import find_symbols
+from upmt_hf.formats.midi.text import find_lyrics, find_title
+
+Origin = Literal["midi", "score", "recording"]
 
 MAX_NOTES = 100_000
-MAX_PARTS = 512
-MAX_OVERLAPS = 2_000_000  # pairs of notes held at once on one channel
 DEFAULT_TEMPO = 500_000  # microseconds a quarter note
 NEVER = np.iinfo(np.int64).max  # a tick after every other
 
@@ -56,6 +51,8 @@ class Song:
         parts: Every part that has notes. Users see part `i` as number `i + 1`.
         notes: A `NOTE` array in order of start, then pitch.
         strays: A `STRAY` array.
+        origin: What was read. A score or a recording has become a MIDI file.
+        notices: What the user should know about how it was read.
     """
 
     name: str
@@ -63,19 +60,27 @@ class Song:
     parts: list[Part]
     notes: np.ndarray
     strays: np.ndarray
+    origin: Origin = "midi"
+    notices: tuple[str, ...] = ()
 
     def metas(self, kind: int) -> list[tuple[int, bytes]]:
         """The (tick, payload) of each meta event of one type, in time order."""
-        return self._metas.get(kind, [])
+        return [(event.tick, event.payload) for event in self.file.metas(kind)]
 
     @cached_property
-    def _metas(self) -> dict[int, list[tuple[int, bytes]]]:
-        found = defaultdict(list)
-        for event in sorted(
-            (e for t in self.file.tracks for e in t.events if e.status == smf.META), key=lambda e: e[0]
-        ):
-            found[event.data[0]].append((event.tick, event.data[1:]))
-        return found
+    def title(self) -> str:
+        """What the file calls the song, or nothing."""
+        return find_title(self.file)
+
+    @cached_property
+    def syllables(self) -> list[tuple[int, str]]:
+        """The (tick, text) of each sung syllable in order, with the space or hyphen that the file gives it."""
+        return [(event.tick, syllable) for event, syllable in find_lyrics(self.file) if syllable]
+
+    @cached_property
+    def chord_symbols(self) -> list[tuple[int, str]]:
+        """The (tick, text such as "F#m7/A" or "N.C.") of each chord symbol in order."""
+        return [(symbol.event.tick, symbol.chord) for chart in find_symbols(self.file)[:1] for symbol in chart]
 
     @cached_property
     def pitched(self) -> np.ndarray:
@@ -127,89 +132,7 @@ SongSource = str | os.PathLike[str] | bytes | BinaryIO | Song
 
 
 def read_song(source: SongSource) -> Song:
-    """Read a path, bytes or a binary file object.
+    """See `formats.reading.read_song`."""
+    from upmt_hf.formats.reading import read_song
 
-    Raises:
-        SongError: With the file's name and the cause.
-    """
-    if isinstance(source, Song):
-        return source
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "the song")
-    name = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", str(name))  # a message stays one printable line
-    try:
-        return _song(name, smf.scan(_read_bytes(source)))
-    except SongError as error:
-        raise SongError(f"{name}: {error}") from None
-
-
-def _read_bytes(source: str | os.PathLike[str] | bytes | BinaryIO) -> bytes:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    if isinstance(source, io.TextIOBase) or not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
-        raise SongError(f"a path, bytes or a file opened with 'rb' is needed, not {type(source).__name__}")
-    try:
-        with Path(source).open("rb") if isinstance(source, str | os.PathLike) else nullcontext(source) as file:
-            return file.read(smf.MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        raise SongError((getattr(error, "strerror", None) or str(error)).lower()) from error
-
-
-def _song(name: str, file: smf.MidiFile) -> Song:
-    found: list[tuple[int, int, list[list[int]]]] = []
-    strays: list[tuple[int, ...]] = []
-    count = 0
-    for number, track in enumerate(file.tracks):
-        for channel, rows in sorted(_pair_notes(track, strays, MAX_NOTES - count).items()):
-            found.append((number, channel, rows))
-            count += len(rows)
-    if not found:
-        raise SongError("the MIDI file has no notes")
-    if len(found) > MAX_PARTS:
-        raise SongError(f"the file has more than the limit of {MAX_PARTS} parts")
-
-    instruments = Instruments(file)
-    parts: list[Part] = []
-    tables = []
-    for number, channel, rows in found:
-        track, table = file.tracks[number], np.array([(len(parts), *row) for row in rows], NOTE)
-        _end_unreleased(table, file.quarter)
-        outlet = 16 * track.port + channel
-        program, is_drum = instruments.program(outlet, rows[0][0]), instruments.is_drum(outlet, table["start"])
-        parts.append(Part(track.port, number, channel, track.name, program, is_drum))
-        tables.append(table)
-    notes = np.concatenate(tables)
-    song = Song(name, file, parts, notes[np.lexsort((notes["pitch"], notes["start"]))], np.array(strays, STRAY))
-    _, overlaps = song.struck_during(np.flatnonzero(np.isin(song.outlets, song.outlets[song.pitched])))
-    if overlaps.sum() > MAX_OVERLAPS:
-        raise SongError(f"too many notes are held at once: more than the limit of {MAX_OVERLAPS:,} overlapping pairs")
-    return song
-
-
-def _pair_notes(track: smf.Track, strays: list[tuple[int, ...]], most: int) -> dict[int, list[list[int]]]:
-    """Each channel's [start, end, pitch, velocity, on, off]. A release ends the oldest note on its key."""
-    channels = defaultdict(list)
-    held: dict[tuple[int, int], deque[list[int]]] = defaultdict(deque)
-    for index, (tick, status, data, end) in enumerate(track.events):
-        if status >= smf.AFTERTOUCH or data[0] > 127:
-            continue
-        waiting = held[status & 0x0F, data[0]]
-        if status >= smf.NOTE_ON and data[1]:
-            if (most := most - 1) < 0:
-                raise SongError(f"the file has more than the limit of {MAX_NOTES:,} notes")
-            waiting.append([tick, tick, data[0], min(data[1], 127), index, -1])
-            channels[status & 0x0F].append(waiting[-1])
-        elif waiting:
-            note = waiting.popleft()
-            note[1], note[5] = tick, index
-        else:
-            strays.append((16 * track.port + (status & 0x0F), tick, data[0], end - 2))
-    return channels
-
-
-def _end_unreleased(part: np.ndarray, quarter: int) -> None:
-    """Let a note that is never released last to its part's next chord, at most four quarter notes."""
-    unreleased = part["off"] < 0
-    starts = part["start"][unreleased]
-    following = np.searchsorted(part["start"], starts + quarter / 8)
-    ends = np.append(part["start"], part["start"][-1] + 2 * quarter)[following]
-    part["end"][unreleased] = np.minimum(ends, starts + 4 * quarter)
+    return read_song(source)

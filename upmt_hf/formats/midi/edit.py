@@ -1,14 +1,16 @@
 """Changing a song's notes in the bytes of its file, so that everything else stays as it was."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from upmt_hf.formats.midi import smf
+from upmt_hf.formats.midi.symbols import Symbol, find_symbols, transposed
+from upmt_hf.formats.midi.text import find_lyrics
 from upmt_hf.formats.song import NEVER, NOTE, Song
 
-Messages = list[tuple[int, bytes]]  # (tick, the bytes after the delta time)
+Chords = Sequence[tuple[int, int, str]]  # (start tick, end tick, symbol)
 
 
 def edit(
@@ -18,6 +20,8 @@ def edit(
     removed: np.ndarray | None = None,
     added: np.ndarray | None = None,
     key_shift: int = 0,
+    syllable_ticks: np.ndarray | None = None,
+    chords: Chords = (),
 ) -> bytes:
     """The song's file with other notes.
 
@@ -29,7 +33,9 @@ def edit(
         pitches: A pitch from 0 to 127 for each of `song.notes`.
         removed: Indices into `song.notes` of notes to leave out.
         added: A `NOTE` array of notes to put in; `on` and `off` are not used.
-        key_shift: Semitones by which to move the key signatures.
+        key_shift: Semitones by which to move the key signatures and chord symbols.
+        syllable_ticks: A new tick for each of `song.syllables`.
+        chords: New chord symbols, in the old key, over spans of ticks. A file that has no symbols gets none.
     """
     pitches = np.asarray(pitches)
     added = np.empty(0, NOTE) if added is None else added
@@ -44,12 +50,15 @@ def edit(
     for track, index, note in _note_events(song, gone | (pitches != song.notes["pitch"])):
         raw[song.file.tracks[track].events[index].end - 2] = pitches[note]
         if gone[note]:
-            dropped[track].add(index)
+            dropped[track].add(song.file.tracks[track].events[index].end)
     _divert_stray_releases(raw, song, pitches, added)
     if key_shift % 12:
         _shift_key_signatures(raw, song.file, key_shift)
 
     new = _new_messages(song, added)
+    for track, event, messages in [*_moved_lyrics(song, syllable_ticks), *_new_symbols(song, chords, key_shift)]:
+        dropped[track].add(event.end)
+        new[track] += messages
     for number in sorted(dropped.keys() | new.keys(), reverse=True):  # from the back, so that offsets stay true
         chunk = song.file.tracks[number]
         raw[chunk.start - 8 : chunk.end] = _encode(raw, chunk, dropped[number], new[number])
@@ -115,25 +124,58 @@ def _shift_key_signatures(raw: bytearray, file: smf.MidiFile, semitones: int) ->
                     raw[end - 2] = smf.plainest_signature(sharps + 7 * semitones) & 0xFF
 
 
-def _new_messages(song: Song, added: np.ndarray) -> dict[int, Messages]:
-    new: dict[int, Messages] = defaultdict(list)
+def _moved_lyrics(song: Song, ticks: np.ndarray | None) -> Iterator[tuple[int, smf.Event, smf.Messages]]:
+    """Each lyric event and what replaces it. A line break stays between its syllables."""
+    if ticks is None or list(ticks) == [tick for tick, _ in song.syllables]:
+        return
+    lyrics = [lyric for lyric in find_lyrics(song.file) if not lyric.event.payload.startswith(b"%")]
+    new = np.interp([event.tick for event, _ in lyrics], [tick for tick, _ in song.syllables], ticks, left=0)
+    starts = [track.start for track in song.file.tracks]
+    for (event, _), tick in zip(lyrics, np.rint(new).astype(int).tolist(), strict=True):
+        yield int(np.searchsorted(starts, event.end)) - 1, event, [(tick, smf.meta(event.data[0], event.payload))]
+
+
+def _new_symbols(song: Song, chords: Chords, shift: int) -> Iterator[tuple[int, smf.Event, smf.Messages]]:
+    """Each chord symbol's event and what replaces it."""
+    fifths = smf.plainest_signature(7 * shift)
+    for chart in find_symbols(song.file) if chords or fifths else ():
+        messages = [(tick, chart[0].message(transposed(chord, fifths))) for tick, chord in _overlaid(chart, chords)]
+        yield chart[0].track, chart[0].event, messages
+        yield from ((symbol.track, symbol.event, []) for symbol in chart[1:])
+
+
+def _overlaid(chart: list[Symbol], chords: Chords) -> list[tuple[int, str]]:
+    timeline = [(symbol.event.tick, symbol.chord) for symbol in chart]
+    for start, end, chord in sorted(chords):
+        resumed = [(end, old) for tick, old in timeline if tick <= end][-1:]
+        timeline = [
+            *(e for e in timeline if e[0] < start),
+            (start, chord),
+            *resumed,
+            *(e for e in timeline if e[0] > end),
+        ]
+    return timeline
+
+
+def _new_messages(song: Song, added: np.ndarray) -> dict[int, smf.Messages]:
+    new: dict[int, smf.Messages] = defaultdict(list)
     for number, start, end, pitch, velocity, _, _ in added.tolist():
         part = song.parts[number]
         new[part.track] += smf.note(part.channel, max(start, 0), end, pitch, velocity)
     return new
 
 
-def _encode(raw: bytearray, track: smf.Track, dropped: set[int], new: Messages) -> bytes:
+def _encode(raw: bytearray, track: smf.Track, dropped: set[int], new: smf.Messages) -> bytes:
     """The track's chunk. On each tick new releases come first and new presses last."""
     messages = [message for message in new if message[1][0] < smf.NOTE_ON]
     at = track.start
-    for index, event in enumerate(track.events):
-        if index not in dropped and not event.ends_track:
+    for event in track.events:
+        if event.end not in dropped and not event.ends_track:
             written = bytes(raw[smf.read_quantity(raw, at)[1] : event.end])
             # The event that a running status leaned on may be gone.
             messages.append((event.tick, written if written[0] & 0x80 else bytes([event.status]) + written))
         at = event.end
-    messages += [message for message in new if message[1][0] >= smf.NOTE_ON]
+    messages += sorted((message for message in new if message[1][0] >= smf.NOTE_ON), key=lambda m: m[1][0] < smf.META)
     last = track.events[-1]
     tail = bytes(raw[last.end : track.end]) if last.ends_track else b""
     return smf.track_chunk(sorted(messages, key=lambda message: message[0]), last.tick, tail)

@@ -7,7 +7,7 @@ import numpy as np
 
 from upmt_hf.formats.midi import smf
 
-DRUM_CHANNEL = 9
+DRUM_CHANNEL = smf.DRUM_CHANNEL
 
 _BANK_SELECT = 0
 _GM2_DRUM_BANK, _XG_DRUM_BANKS = 120, (126, 127)

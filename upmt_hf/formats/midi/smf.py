@@ -3,13 +3,13 @@
 import math
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from upmt_hf.errors import SongError
-from upmt_hf.formats.midi.names import readable
 
 MAX_BYTES = 16 * 2**20
 MAX_EVENTS = 400_000
@@ -17,7 +17,11 @@ MAX_CHUNKS = 4096
 
 NOTE_OFF, NOTE_ON, AFTERTOUCH, CONTROL, PROGRAM, BEND = 0x80, 0x90, 0xA0, 0xB0, 0xC0, 0xE0
 SYSEX, ESCAPE, META = 0xF0, 0xF7, 0xFF
-TEXT, NAME, INSTRUMENT, LYRIC, PORT, END, TEMPO, METRE, KEY = 0x01, 0x03, 0x04, 0x05, 0x21, 0x2F, 0x51, 0x58, 0x59
+TEXT, NAME, INSTRUMENT, LYRIC, MARKER, CUE, DEVICE = 0x01, 0x03, 0x04, 0x05, 0x06, 0x07, 0x09
+PORT, END, TEMPO, METRE, KEY, SEQUENCER = 0x21, 0x2F, 0x51, 0x58, 0x59, 0x7F
+DRUM_CHANNEL = 9
+
+Messages = list[tuple[int, bytes]]  # (tick, the bytes after the delta time)
 
 _DATA_SIZE = [0] * 0x80 + [2] * 0x40 + [1] * 0x20 + [2] * 0x10 + [0, 1, 2, 1] + [0] * 12
 _OTHER_FORMATS = {
@@ -42,6 +46,11 @@ class Event(NamedTuple):
     end: int
 
     @property
+    def payload(self) -> bytes:
+        """What follows a meta event's type."""
+        return self.data[1:]
+
+    @property
     def ends_track(self) -> bool:
         """Whether this is the end-of-track event."""
         return self.status == META and self.data[0] == END
@@ -57,12 +66,12 @@ class Track:
 
     def first(self, kind: int) -> bytes:
         """The payload of the first meta event of one type, or no bytes."""
-        return next((data[1:] for _, status, data, _ in self.events if status == META and data[0] == kind), b"")
+        return next((event.payload for event in self.metas if event.data[0] == kind), b"")
 
     @cached_property
-    def name(self) -> str:
-        """The track's name, or else its instrument's."""
-        return readable(self.first(NAME)) or readable(self.first(INSTRUMENT))
+    def metas(self) -> list[Event]:
+        """The meta events."""
+        return [event for event in self.events if event.status == META]
 
     @cached_property
     def port(self) -> int:
@@ -87,6 +96,17 @@ class MidiFile:
     format: int
     division: int
     tracks: list[Track]
+
+    def metas(self, kind: int) -> list[Event]:
+        """The meta events of one type, in time order."""
+        return self._metas.get(kind, [])
+
+    @cached_property
+    def _metas(self) -> dict[int, list[Event]]:
+        found = defaultdict(list)
+        for event in sorted((event for track in self.tracks for event in track.metas), key=lambda event: event.tick):
+            found[event.data[0]].append(event)
+        return found
 
     @property
     def ticks_a_second(self) -> float:
@@ -226,7 +246,7 @@ def track_chunk(messages: Iterable[tuple[int, bytes]], end: int = 0, tail: bytes
     """A track of (tick, message) pairs in time order, closed no earlier than tick `end` and padded with `tail`."""
     body, now = bytearray(), 0
     for tick, message in messages:
-        body += quantity(tick - now) + message
-        now = tick
+        body += quantity(int(tick) - now) + message
+        now = int(tick)
     body += quantity(max(end - now, 0)) + meta(END) + tail
     return b"MTrk" + len(body).to_bytes(4) + body
