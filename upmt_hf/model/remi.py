@@ -22,6 +22,7 @@ VALUES = {
     "Duration": np.array([*range(1, 13), 14, 15, 16, 18, 21, 24, 27, 30, 33, 36, 42, 48, 60, 72, 96]),
     "Pitch": np.arange(128),
 }
+_HALFWAY = {kind: (values[1:] + values[:-1]) / 2 for kind, values in VALUES.items()}
 
 
 class LeadREMI(REMI):
@@ -51,6 +52,18 @@ class LeadREMI(REMI):
         """The ids of one kind of event, such as "Pitch". They are consecutive and in order of value."""
         return slice(self._ids_of[kind][0], self._ids_of[kind][-1] + 1)
 
+    def ids(self, kind: str, values: np.ndarray | float) -> np.ndarray:
+        """The id of the nearest token to each value of one of the kinds in `VALUES`."""
+        return self._ids_of[kind][0] + _nearest_index(kind, values)
+
+    def values(self, kind: str, ids: np.ndarray) -> np.ndarray:
+        """What the ids of one of the kinds in `VALUES` stand for."""
+        return VALUES[kind][ids - self._ids_of[kind][0]]
+
+    def chord_ids(self, chords: np.ndarray) -> np.ndarray:
+        """The id of each chord code."""
+        return self._ids_of["Chord"][0] + np.where(chords == NO_CHORD, len(CHORD_NAMES), chords)
+
     def encode_lead(self, lead: Lead) -> np.ndarray:
         """The ids of a Lead, starting with BOS."""
         times, metres = _timeline(lead)
@@ -77,9 +90,12 @@ def remi() -> LeadREMI:
     return LeadREMI()
 
 
+def _nearest_index(kind: str, values: np.ndarray | float) -> np.ndarray:
+    return np.searchsorted(_HALFWAY[kind], values)
+
+
 def _nearest(kind: str, values: np.ndarray) -> list[int]:
-    known = VALUES[kind]
-    return known[np.searchsorted((known[1:] + known[:-1]) / 2, values)].tolist()
+    return VALUES[kind][_nearest_index(kind, values)].tolist()
 
 
 def _timeline(lead: Lead) -> tuple[list[int], dict[int, tuple[int, int]]]:
@@ -95,7 +111,7 @@ def _timeline(lead: Lead) -> tuple[list[int], dict[int, tuple[int, int]]]:
     for bar, piece, position in zip(bars.tolist(), pieces.tolist(), positions.tolist(), strict=True):
         if (bar, piece) != place:
             start += length * int(np.clip(bar - place[0], 1, MOST_EMPTY_BARS + 1)) if place else 0
-            place, known = (bar, piece), _known_metre(lead.bars.metres[bar], int(reach[bar]))
+            place, known = (bar, piece), known_metre(lead.bars.metres[bar], int(reach[bar]))
             if known != metre:
                 changes[start] = metre = known
                 length = 4 * STEPS * known[0] // known[1]
@@ -103,7 +119,7 @@ def _timeline(lead: Lead) -> tuple[list[int], dict[int, tuple[int, int]]]:
     return times, changes
 
 
-def _known_metre(metre: np.ndarray, reach: int) -> tuple[int, int]:
+def known_metre(metre: np.ndarray, reach: int = 0) -> tuple[int, int]:
     """The metre itself if it has a token and holds `reach` steps; otherwise enough eighth notes."""
     count, unit = metre.tolist()
     length = 4 * STEPS * count // unit

@@ -1,5 +1,6 @@
 """Reading many songs through `datasets`: in parallel, cached, and past the files that are unusable."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
@@ -13,8 +14,20 @@ from upmt_hf.files import midi_files
 from upmt_hf.formats.midi.smf import MAX_BYTES
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import Lead
+from upmt_hf.profile.format import StoredLead
 
 Describe = Callable[[Lead], dict[str, Any]]
+LEAD_COLUMN = Features(lead=Value("string"))
+
+
+def lead_row(lead: Lead) -> dict[str, str]:
+    """A melody as the `LEAD_COLUMN`."""
+    return {"lead": json.dumps(StoredLead.fields_of(lead))}
+
+
+def leads_of(songs: Dataset) -> list[Lead]:
+    """The melodies in the `LEAD_COLUMN`."""
+    return [StoredLead.model_validate_json(lead).lead() for lead in songs["lead"]]
 
 
 def usable_songs(data: str, describe: Describe, columns: Features, num_proc: int | None) -> tuple[DatasetDict, int]:

@@ -13,17 +13,20 @@ from transformers import EvalPrediction, HfArgumentParser, TrainingArguments, se
 
 from upmt_hf.errors import ModelError, UPMTError
 from upmt_hf.model.configuration_upmt import UPMTConfig
+from upmt_hf.model.line_tokens import ENDING, distinct_lines, encode_line, in_a_row, model_shift
 from upmt_hf.model.loading import load_base, read_config
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.processing_upmt import UPMTProcessor
 from upmt_hf.model.remi import remi
 from upmt_hf.music.lead import Lead
-from upmt_hf.training.data import RandomWindows, collate
+from upmt_hf.training.corpus import LEAD_COLUMN, lead_row, leads_of
+from upmt_hf.training.data import Example, RandomWindows, collate, line_example
 from upmt_hf.training.launch import checkpoint_to_resume, launched, read_songs
+from upmt_hf.training.loss import IGNORED
 from upmt_hf.training.muon import MuonWithAdamW
 from upmt_hf.training.trainer import FavoriteAwareTrainer
 
-COLUMNS = Features(input_ids=List(Value("int64")), checksum=Value("int64"))
+COLUMNS = Features(input_ids=List(Value("int64")), checksum=Value("int64"), **LEAD_COLUMN)
 
 
 @dataclass
@@ -34,13 +37,14 @@ class PretrainArguments:
     model: str | None = field(default=None, metadata={"help": "A base to continue from."})
     config: str | None = field(default=None, metadata={"help": "A config.json to start from."})
     validation_share: float = field(default=0.05, metadata={"help": "Of the songs, if the data has no such split."})
-    other_event_weight: float = field(default=0.2, metadata={"help": "Loss weight of every token but Pitch."})
+    other_event_weight: float = field(default=0.2, metadata={"help": "Loss weight of all but pitch and length."})
     num_proc: int | None = field(default=None, metadata={"help": "Processes that tokenize."})
 
 
 def tokenized(lead: Lead) -> dict[str, Any]:
-    """A melody's `input_ids`, and a `checksum` of its tune that is the same in every key."""
-    return {"input_ids": remi().encode_lead(lead), "checksum": zlib.crc32(np.diff(lead.pitches).tobytes())}
+    """A melody itself, its `input_ids`, and a `checksum` of its tune that is the same in every key."""
+    checksum = zlib.crc32(np.diff(lead.pitches).tobytes())
+    return lead_row(lead) | {"input_ids": remi().encode_lead(lead), "checksum": checksum}
 
 
 def split_by_song(songs: DatasetDict, validation_share: float) -> tuple[Dataset, Dataset]:
@@ -73,9 +77,29 @@ def _token_losses(logits: Tensor, labels: Tensor) -> Tensor:
     return torch.nn.functional.cross_entropy(logits[:, :-1].float().transpose(1, 2), labels[:, 1:], reduction="none")
 
 
-def _pitch_loss(prediction: EvalPrediction) -> dict[str, float]:
-    pitches, targets = remi().ids_of("Pitch"), prediction.label_ids[:, 1:]
-    return {"pitch_loss": float(prediction.predictions[(targets >= pitches.start) & (targets < pitches.stop)].mean())}
+def _validation_examples(songs: Dataset) -> list[Example]:
+    """Each song in REMI, and each of its different lines alone, without being told how it ends."""
+    examples = [{"input_ids": ids} for ids in songs.with_format("numpy")["input_ids"]]
+    for lead in leads_of(songs):
+        lead = lead.transposed(model_shift(lead))
+        for notes in distinct_lines(lead):
+            ids = in_a_row([encode_line(lead, notes)])
+            ids[ENDING] = remi().pad_token_id
+            examples.append(line_example([ids]))
+    return examples
+
+
+def _event_losses(prediction: EvalPrediction) -> dict[str, float]:
+    """Nats a note."""
+    labels = prediction.label_ids
+    is_line = labels[:, :1] == IGNORED
+    kinds = remi().kinds[labels[:, 1:].clip(min=0)]
+    tokens = {
+        "pitch_loss": (kinds == "Pitch") & ~is_line,
+        "line_pitch_loss": (kinds == "Pitch") & is_line,
+        "line_rhythm_loss": (kinds == "Duration") & is_line,
+    }
+    return {name: float(prediction.predictions[chosen].mean()) for name, chosen in tokens.items()}
 
 
 def pretrain(arguments: PretrainArguments, training: TrainingArguments) -> FavoriteAwareTrainer:
@@ -93,17 +117,19 @@ def pretrain(arguments: PretrainArguments, training: TrainingArguments) -> Favor
         training.max_steps = max(round(training.num_train_epochs * sum(map(len, songs)) / length / step_size), 1)
     training.remove_unused_columns = False
     training.use_cache = True  # Trainer copies it into the saved config, for `generate`
+    windows = RandomWindows(songs, weights, length, training.max_steps * step_size, training.seed, leads_of(train))
+    written = torch.from_numpy(np.isin(remi().kinds, ["Pitch", "Duration"]))
     trainer = FavoriteAwareTrainer(
         model,
         training,
         data_collator=collate,
         processing_class=UPMTProcessor(),
-        train_dataset=RandomWindows(songs, weights, length, training.max_steps * step_size, training.seed),
-        eval_dataset=validation,
+        train_dataset=windows,
+        eval_dataset=_validation_examples(validation),
         optimizers=(MuonWithAdamW(model, training.learning_rate, training.weight_decay), None),
-        class_weights=torch.where(torch.tensor(remi().kinds == "Pitch"), 1, arguments.other_event_weight),
+        class_weights=torch.where(written, 1, arguments.other_event_weight),
         preprocess_logits_for_metrics=_token_losses,
-        compute_metrics=_pitch_loss,
+        compute_metrics=_event_losses,
     )
     trainer.train(resume_from_checkpoint=checkpoint)
     trainer.save_model()
