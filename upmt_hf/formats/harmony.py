@@ -1,0 +1,96 @@
+"""Chord symbols in full, with their extensions and bass, in the terms of MusicXML's <harmony>."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from upmt_hf.theory.chords import NO_CHORD, chord_symbol, parse_chord, semitones_above_c
+
+# MusicXML's name for each kind of chord, its usual suffix, and its tones in semitones above the root.
+KINDS = {
+    "major": ("", (0, 4, 7)),
+    "minor": ("m", (0, 3, 7)),
+    "augmented": ("aug", (0, 4, 8)),
+    "diminished": ("dim", (0, 3, 6)),
+    "dominant": ("7", (0, 4, 7, 10)),
+    "major-seventh": ("maj7", (0, 4, 7, 11)),
+    "minor-seventh": ("m7", (0, 3, 7, 10)),
+    "diminished-seventh": ("dim7", (0, 3, 6, 9)),
+    "augmented-seventh": ("aug7", (0, 4, 8, 10)),
+    "half-diminished": ("m7b5", (0, 3, 6, 10)),
+    "major-minor": ("m(maj7)", (0, 3, 7, 11)),
+    "major-sixth": ("6", (0, 4, 7, 9)),
+    "minor-sixth": ("m6", (0, 3, 7, 9)),
+    "dominant-ninth": ("9", (0, 4, 7, 10, 14)),
+    "major-ninth": ("maj9", (0, 4, 7, 11, 14)),
+    "minor-ninth": ("m9", (0, 3, 7, 10, 14)),
+    "dominant-11th": ("11", (0, 7, 10, 14, 17)),
+    "major-11th": ("maj11", (0, 7, 11, 14, 17)),
+    "minor-11th": ("m11", (0, 3, 7, 10, 17)),
+    "dominant-13th": ("13", (0, 4, 10, 21)),
+    "major-13th": ("maj13", (0, 4, 11, 21)),
+    "minor-13th": ("m13", (0, 3, 10, 21)),
+    "suspended-second": ("sus2", (0, 2, 7)),
+    "suspended-fourth": ("sus4", (0, 5, 7)),
+    "power": ("5", (0, 7)),
+}
+_KIND_OF = {suffix: kind for kind, (suffix, _) in KINDS.items()}
+_DEGREES = {2: 2, 4: 5, 5: 7, 6: 9, 7: 10, 9: 14, 11: 17, 13: 21}  # semitones, as in a dominant chord
+_NOTE = r"[A-G][#b]{0,2}"
+_DEGREE = re.compile(r"(?:add|(?=[#b]))([#b]?)(11|13|[245679])")
+_SYMBOL = re.compile(rf"({_NOTE})(.*?)(?:/({_NOTE}))?")
+_SUFFIX = re.compile(rf"(.*?)((?:[(,]?{_DEGREE.pattern}\)?)*)")
+_SIGNS = {-1: "b", 0: "", 1: "#"}
+
+
+class Degree(NamedTuple):
+    """A tone that is added to a chord or altered in it, such as (9, -1) for a flat ninth."""
+
+    number: int
+    alter: int
+
+
+_SEVENTH = Degree(7, 0)
+
+
+@dataclass(frozen=True)
+class Chord:
+    """A chord as a lead sheet gives it. `root` and `bass` are names such as "Bb"; `kind` is a key of `KINDS`."""
+
+    root: str
+    kind: str = "major"
+    degrees: tuple[Degree, ...] = ()
+    bass: str = ""
+
+    @classmethod
+    def parse(cls, symbol: str) -> Self | None:
+        """Read "F#m7(b9)/A". An unusual suffix gives the nearest plain chord; "N.C." and other text give None."""
+        code = parse_chord(symbol)
+        found = _SYMBOL.fullmatch(symbol.strip().replace("♭", "b").replace("♯", "#"))
+        if code is None or code == NO_CHORD or not found:
+            return None
+        root, suffix, bass = found.groups("")
+        if suffix in _KIND_OF:
+            return cls(root, _KIND_OF[suffix], (), bass)
+        if suffix in ("7sus4", "7sus"):
+            return cls(root, "suspended-fourth", (_SEVENTH,), bass)
+        stem, added, *_ = _SUFFIX.fullmatch(suffix).groups()  # type: ignore[union-attr]  # it matches any text
+        degrees = tuple(Degree(int(number), ("b", "", "#").index(sign) - 1) for sign, number in _DEGREE.findall(added))
+        return cls(root, _KIND_OF.get(stem) or _KIND_OF[chord_symbol(code - code % 12)[1:]], degrees, bass)
+
+    def __str__(self) -> str:
+        degrees = [degree for degree in self.degrees if degree.number in _DEGREES and degree.alter in _SIGNS]
+        suffix = KINDS[self.kind][0]
+        if self.kind == "suspended-fourth" and _SEVENTH in degrees:
+            suffix, degrees = "7sus4", []
+        added = ",".join(f"{_SIGNS[alter] or 'add'}{number}" for number, alter in degrees)
+        return self.root + suffix + (f"({added})" if added else "") + (f"/{self.bass}" if self.bass else "")
+
+    @property
+    def pitch_classes(self) -> list[int]:
+        """Its tones from the root up, without the bass."""
+        tones = set(KINDS[self.kind][1])
+        for number, alter in self.degrees:
+            if number in _DEGREES:
+                tones = tones - {_DEGREES[number]} | {_DEGREES[number] + alter}
+        return list(dict.fromkeys((semitones_above_c(self.root) + tone) % 12 for tone in sorted(tones)))

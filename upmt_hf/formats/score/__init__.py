@@ -1,0 +1,1 @@
+"""Sheet music as a Song: MusicXML and ABC."""
