@@ -7,12 +7,12 @@ import numpy as np
 
 from upmt_hf.errors import OptionError, SongError
 from upmt_hf.formats.song import Song
-from upmt_hf.music.melody import hints
+from upmt_hf.music.melody import WEIGHTS, hints
 from upmt_hf.music.melody.handover import carriers, join
-from upmt_hf.music.melody.network import probabilities, score
-from upmt_hf.music.melody.parts import part_graph, windows
+from upmt_hf.music.melody.parts import part_graph, stretch_of
 from upmt_hf.music.melody.separation import separate
 from upmt_hf.music.melody.voice import timed_notes, top_line
+from upmt_hf.music.network import probabilities, score
 from upmt_hf.music.time.grid import Grid
 
 Track = int | Literal["busiest"] | None
@@ -20,7 +20,7 @@ Track = int | Literal["busiest"] | None
 MIN_NOTES = 12
 _MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
 _SOLO = 0.8  # a part with this share of the notes is its own accompaniment
-_SOMEONE = 1.0  # log odds; the fitted network is too ready to hear no melody in a window
+_SOMEONE = 1.0  # log odds; the fitted network is too ready to hear no melody in a stretch
 _SCALE_RUN = 7  # steps one way that make a scale
 _CLEAR_LEAD = 3  # times the chances of the closest rival
 
@@ -122,7 +122,7 @@ def _candidates(song: Song, parts: dict[int, np.ndarray]) -> dict[int, np.ndarra
 
 
 def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
-    """Weigh the parts against each other window by window, and follow the melody through them."""
+    """Weigh the parts against each other stretch by stretch, and follow the melody through them."""
     numbers, notes = list(parts), list(parts.values())
     syllables = hints.syllable_times(song, grid)
     named = np.array([hints.name_weight(song.parts[part].name) for part in numbers])
@@ -135,7 +135,7 @@ def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
 
     graph, owners = part_graph(notes)
     chances = np.full((graph.groups.max() + 1, len(notes)), np.nan)
-    chances[graph.groups, owners] = probabilities(score("parts", graph) + leaning[owners], graph.groups)
+    chances[graph.groups, owners] = probabilities(score(WEIGHTS / "parts.npz", graph) + leaning[owners], graph.groups)
     totals = np.nansum(chances, axis=0)
     carrier = carriers(chances, int(totals.argmax()))
     line = top_line(join({i: _tune_in(song, notes[i]) for i in np.unique(carrier).tolist()}, carrier))
@@ -147,7 +147,7 @@ def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
     runner_up = next(i for i in np.argsort(-totals, kind="stable").tolist() if i != main)
     # A part that plays the same tune is no rival, however the chances are shared between them.
     allied = np.array([_shared(top_line(part), line) >= 0.5 for part in notes]) | (counts > 0)
-    support = np.nansum(chances[np.unique(windows(line))][:, allied], axis=1)
+    support = np.nansum(chances[np.unique(stretch_of(line))][:, allied], axis=1)
     certain = support.mean() >= 0.7 and support.sum() >= _CLEAR_LEAD * totals[~allied].max(initial=0)
 
     reason = "it sounds most like a tune"

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from upmt_hf.music.melody.parts import windows
+from upmt_hf.music.melody.parts import stretch_of
 from upmt_hf.music.melody.voice import SAME_ONSET, in_order
 from upmt_hf.theory.chroma import steadiest_path
 
-_DOUBT = 0.03  # no single window is proof
-_LOYALTY = 0.25  # log odds a window in favour of the main part
+_DOUBT = 0.03  # no single stretch is proof
+_LOYALTY = 0.25  # log odds a stretch in favour of the main part
 _CHANGE_COST = 3.0
 
 
 def carriers(chances: np.ndarray, main: int) -> np.ndarray:
-    """The part that has the melody in each window, from (windows, parts) chances that are NaN where a part rests."""
+    """The part that has the melody in each stretch, from (stretches, parts) chances that are NaN where a part rests."""
     nobody = 1 - np.nansum(chances, axis=1, keepdims=True)
     likely = np.where(np.isnan(chances), nobody, chances)
     likely[:, main] = np.nan_to_num(chances[:, main]) + nobody[:, 0]
@@ -24,11 +24,11 @@ def carriers(chances: np.ndarray, main: int) -> np.ndarray:
 
 
 def join(lines: dict[int, np.ndarray], carrier: np.ndarray) -> np.ndarray:
-    """Each line's `TIMED` notes in its own windows, and its pickups and phrase ends that fall in the others' rests."""
+    """Each line's `TIMED` notes in its own stretches, and its pickups and phrase ends that fall in the others' rests."""
     taken, fringes = [], []
     for part, line in lines.items():
         own = np.pad(carrier == part, 1)
-        place = windows(line) + 1
+        place = stretch_of(line) + 1
         taken.append(line[own[place]])
         fringes.append(line[~own[place] & (own[place - 1] | own[place + 1])])
     melody = in_order(np.concatenate(taken))

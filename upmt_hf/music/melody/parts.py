@@ -2,33 +2,33 @@
 
 import numpy as np
 
-from upmt_hf.music.melody.network import Graph
 from upmt_hf.music.melody.voice import best_of_groups, onset_groups
+from upmt_hf.music.network import Graph
 
-WINDOW = 4  # quarter notes
+STRETCH = 4  # quarter notes
 _SLOTS = 4  # moments in a quarter note at which the parts are compared
 
 
-def windows(notes: np.ndarray) -> np.ndarray:
-    """The window of each note. One that is a little early counts as on time."""
-    return ((notes["start"] + 0.125) // WINDOW).astype(int)
+def stretch_of(notes: np.ndarray) -> np.ndarray:
+    """The stretch of each note. One that is a little early counts as on time."""
+    return ((notes["start"] + 0.125) // STRETCH).astype(int)
 
 
 def part_graph(parts: list[np.ndarray]) -> tuple[Graph, np.ndarray]:
-    """Describe every window in which a part plays.
+    """Describe every stretch in which a part plays.
 
     Args:
         parts: Each part's `TIMED` notes.
 
     Returns:
-        The graph, whose groups are the windows, and the part of each item.
+        The graph, whose groups are the stretches, and the part of each item.
     """
     onsets = [onset_groups(notes) for notes in parts]
     lines = [notes[best_of_groups(groups, notes["pitch"])] for notes, groups in zip(parts, onsets, strict=True)]
     local, overall, places = [], [], []
     for line, groups, standing in zip(lines, onsets, _standings(lines), strict=True):
         described = np.array([*_manner(line, np.bincount(groups)), *standing], np.float32).T
-        place, first, count = np.unique(windows(line), return_index=True, return_counts=True)
+        place, first, count = np.unique(stretch_of(line), return_index=True, return_counts=True)
         local.append(np.column_stack([np.add.reduceat(described, first) / count[:, None], np.log(count)]))
         overall.append(np.append(local[-1].mean(axis=0), _variety(line)))
         places.append(place)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from upmt_hf.music.melody.network import probabilities, score
+from upmt_hf.music.melody import WEIGHTS
 from upmt_hf.music.melody.texture import note_graph
 from upmt_hf.music.melody.voice import best_of_groups, top_line
+from upmt_hf.music.network import probabilities, score
 
 _SINGLE_LINE = 0.9  # of the notes on top
 _SMOOTH = 0.85  # of the top notes neither under a held note nor a wide leap away
@@ -30,7 +31,7 @@ def separate(notes: np.ndarray, *, accompanied: bool) -> np.ndarray:
     if accompanied and np.mean(~covered & ~leaps) >= _SMOOTH:
         return line[~covered]
     graph = note_graph(notes)
-    chances = probabilities(score("notes", graph), graph.groups)
+    chances = probabilities(score(WEIGHTS / "notes.npz", graph), graph.groups)
     melodic = np.bincount(graph.groups, chances)
     kept = melodic >= min(_LIKELY / 2 if accompanied else _LIKELY, np.quantile(melodic, 1 - _LEAST_KEPT))
     return notes[best_of_groups(graph.groups, chances)[kept]]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from upmt_hf.music.melody.network import Graph
 from upmt_hf.music.melody.voice import SAME_ONSET, best_of_groups, onset_groups
+from upmt_hf.music.network import Graph
 
 _REACH = 20  # notes before and after that a note is compared with
 _BANDS = np.array([-13, -6, -1, 0, 5, 12, 127])  # edges in semitones from a note

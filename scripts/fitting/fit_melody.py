@@ -14,11 +14,13 @@ import numpy as np
 import torch
 import typer
 from melody_examples import Arrangement, Random, many_parts, one_part, read_labelled
+from network import Network
 from torch import nn
 
-from upmt_hf.music.melody.network import WEIGHTS, Graph
-from upmt_hf.music.melody.parts import part_graph, windows
+from upmt_hf.music.melody import WEIGHTS
+from upmt_hf.music.melody.parts import part_graph, stretch_of
 from upmt_hf.music.melody.texture import note_graph
+from upmt_hf.music.network import Graph
 
 # How often each source is drawn.
 SHARES = {
@@ -36,46 +38,6 @@ _BATCH = 4
 Example = tuple[Graph, np.ndarray]  # and which of its items are melody
 
 
-class Network(nn.Module):
-    """`music.network.score` with gradients."""
-
-    def __init__(self, features: np.ndarray, depth: int, width: int) -> None:
-        super().__init__()
-        self.mean, self.spread = torch.tensor(features.mean(axis=0)), torch.tensor(features.std(axis=0) + 0.05)
-        self.embed, self.head = nn.Linear(features.shape[1], width), nn.Linear(width, 1, bias=False)
-        self.layers = nn.ModuleList(nn.Linear(3 * width, width) for _ in range(depth))
-
-    def forward(self, features: torch.Tensor, links: torch.Tensor) -> torch.Tensor:
-        state = self.embed((features - self.mean) / self.spread)
-        for layer, pairs in zip(self.layers, links, strict=True):
-            active = state.relu()
-            state = state + layer(torch.cat([active, active.index_select(0, pairs.flatten()).view(len(state), -1)], 1))
-        return self.head(state.relu())[:, 0]
-
-    def load(self, path: Path) -> None:
-        """Take up the weights that `save` wrote."""
-        with np.load(path) as file:
-            saved = {name: torch.from_numpy(file[name]).float() for name in file.files}
-        embed = saved["embed"].T
-        tensors = {"embed.weight": embed * self.spread, "embed.bias": saved["embed_bias"] + embed @ self.mean}
-        for i, (weight, bias) in enumerate(zip(saved["layers"], saved["layer_biases"], strict=True)):
-            tensors |= {f"layers.{i}.weight": weight.T, f"layers.{i}.bias": bias}
-        self.load_state_dict(tensors | {"head.weight": saved["head"][None]})
-
-    def save(self, path: Path) -> None:
-        """Write half-precision weights, with the features' scaling folded in."""
-        tensors = self.state_dict()
-        embed = tensors["embed.weight"] / self.spread
-        weights = {
-            "embed": embed.T,
-            "embed_bias": tensors["embed.bias"] - embed @ self.mean,
-            "layers": torch.stack([tensors[f"layers.{i}.weight"].T for i in range(len(self.layers))]),
-            "layer_biases": torch.stack([tensors[f"layers.{i}.bias"] for i in range(len(self.layers))]),
-            "head": tensors["head.weight"][0],
-        }
-        np.savez(path, allow_pickle=False, **{name: value.half().numpy() for name, value in weights.items()})
-
-
 def note_example(piece: Arrangement, rng: Random) -> Example | None:
     notes = one_part(piece, rng)
     return note_graph(notes), notes["index"] > 0
@@ -86,7 +48,7 @@ def part_example(piece: Arrangement, rng: Random) -> Example | None:
     if len(parts) < 2:
         return None
     graph, owners = part_graph(parts)
-    melodic = [np.isin(graph.groups, windows(notes[notes["index"] > 0])) for notes in parts]
+    melodic = [np.isin(graph.groups, stretch_of(notes[notes["index"] > 0])) for notes in parts]
     return graph, np.array(melodic)[owners, np.arange(len(owners))]
 
 

@@ -1,12 +1,10 @@
-"""The small graph network that scores notes and parts, in numpy. `scripts/fit_melody.py` fits its weights."""
+"""The small graph network that scores notes, parts and bars, in numpy. `scripts/fitting/` fits its weights."""
 
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-
-WEIGHTS = Path(__file__).with_name("weights")
 
 
 class Graph(NamedTuple):
@@ -23,9 +21,9 @@ class Graph(NamedTuple):
     groups: np.ndarray
 
 
-def score(name: str, graph: Graph) -> np.ndarray:
-    """Each item's log odds against its group having no melody, by the packaged weights of that name."""
-    weights = _weights(name)
+def score(path: Path, graph: Graph) -> np.ndarray:
+    """Each item's log odds against its group having no melody, by the weights in an .npz file."""
+    weights = _weights(path)
     state = graph.features.astype(np.float32) @ weights["embed"] + weights["embed_bias"]
     for links, weight, bias in zip(graph.links, weights["layers"], weights["layer_biases"], strict=True):
         active = np.maximum(state, 0)
@@ -40,6 +38,6 @@ def probabilities(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _weights(name: str) -> dict[str, np.ndarray]:
-    with np.load(WEIGHTS / f"{name}.npz") as file:
+def _weights(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path) as file:
         return {key: file[key].astype(np.float32) for key in file.files}
