@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from upmt_hf.formats.song import Song, read_song
+from upmt_hf.formats.reading import read_song
+from upmt_hf.formats.song import Song
 from upmt_hf.music.melody.finder import find_melody
 from upmt_hf.music.melody.voice import timed_notes, top_line
 from upmt_hf.music.time.grid import find_grid

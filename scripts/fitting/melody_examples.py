@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 from upmt_hf.music.harmony.chords import beat_chords
 from upmt_hf.music.melody.voice import TIMED, in_order, timed_notes, top_line
 from upmt_hf.music.time.grid import find_grid

@@ -5,9 +5,10 @@ import pytest
 
 from tests import songs
 from tests.music.smf_bytes import END, chunk, file_of, heard, rmid
-from upmt_hf.formats.midi.collisions import overlaps, resolve
+from upmt_hf.formats.midi.collisions import held_together, resolve
 from upmt_hf.formats.midi.edit import edit, keep
-from upmt_hf.formats.song import NOTE, read_song
+from upmt_hf.formats.reading import read_song
+from upmt_hf.formats.song import NOTE
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import NOTE_FIELDS
 from upmt_hf.music.notation import lead_to_midi
@@ -15,12 +16,15 @@ from upmt_hf.music.notation import lead_to_midi
 
 def new_notes(*notes):
     """Notes of the first part from (start, end, pitch)."""
-    return np.array([(0, *note, 0x50, 0, 0) for note in notes], NOTE)
+    rows = np.zeros(len(notes), NOTE)
+    rows["start"], rows["end"], rows["pitch"] = np.array(notes).T
+    rows["velocity"] = 0x50
+    return rows
 
 
 def all_overlaps(*tracks):
     song = read_song(file_of(*tracks))
-    return overlaps(song, np.arange(len(song.notes))).tolist()
+    return held_together(song, np.arange(len(song.notes))).tolist()
 
 
 def test_a_pitch_changes_its_press_aftertouch_and_release_alone():
@@ -99,7 +103,7 @@ def test_resolve_copes_with_every_key_down():
     song = read_song(songs.song(songs.track([(0, 1, pitch) for pitch in range(128)] + [(0, 1, 60)])))
     before = song.notes["pitch"]
     after = resolve(song, np.maximum(before - 1, 0) + (np.arange(129) == 61) * 9)
-    assert np.not_equal(*after[overlaps(song, np.arange(129)).T]).all()
+    assert np.not_equal(*after[held_together(song, np.arange(129)).T]).all()
 
 
 @pytest.mark.parametrize("raw", [songs.FAVORITE, songs.WALTZ], ids=["4/4", "3/4"])

@@ -13,7 +13,7 @@ from upmt_hf.errors import UPMTError
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.collisions import resolve
 from upmt_hf.formats.midi.edit import edit
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 from upmt_hf.music.analysis import analyse
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -101,7 +101,9 @@ def test_senseless_events_give_an_analysis_or_a_refusal(rng, division, metre):
 @seeded
 @given(seeds)
 def test_resolved_pitches_keep_every_length_and_share_no_new_key(rng):
-    raw = file_of(*(random_track(rng, range(60, 66), 20) for _ in range(2)))
+    rows = rng.integers([0, 0, 1, 60], [2, 400, 40, 66], (20, 4)).tolist()
+    whole = [event for channel, at, length, key in rows for event in smf.note(channel, at, at + length, key, 64)]
+    raw = file_of(random_track(rng, range(60, 66), 20), smf.track_chunk(sorted(whole))[8:].hex())
     assume(sounding(raw)[0])
     song = read_song(raw)
     result = edit(song, resolve(song, rng.integers(60, 66, len(song.notes))))

@@ -9,7 +9,7 @@ from tests import songs
 from tests.music.smf_bytes import END, chunk, file_of, heard, rmid
 from upmt_hf.errors import SongError
 from upmt_hf.formats.midi import smf
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 from upmt_hf.music.analysis import analyse
 
 NOTE = "00 903c40 60 803c00"

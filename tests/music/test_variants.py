@@ -6,10 +6,10 @@ import pytest
 
 from tests import songs
 from tests.music.smf_bytes import chunk, load, rmid
-from upmt_hf.formats.midi.collisions import overlaps
+from upmt_hf.formats.midi.collisions import held_together
 from upmt_hf.formats.midi.edit import edit
 from upmt_hf.formats.midi.smf import scan
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import NOTE_FIELDS
 
@@ -125,7 +125,7 @@ def assert_only_keys_changed(before, after):
     kept = ["start", "end", "velocity", "off"]
     assert np.array_equal(song.notes[kept][old_order], new.notes[kept][new_order])
     pitches = new.notes["pitch"][new_order][np.argsort(old_order)]
-    assert np.not_equal(*pitches[overlaps(song, old_order).T]).all()
+    assert np.not_equal(*pitches[held_together(song, old_order).T]).all()
     assert np.array_equal(pitches[~song.pitched], song.notes["pitch"][~song.pitched])
 
 

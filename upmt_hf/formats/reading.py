@@ -4,6 +4,7 @@ import io
 import os
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,9 +25,10 @@ def read_song(source: SongSource) -> Song:
     if isinstance(source, Song):
         return source
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "the song")
+    path = Path(name).resolve() if isinstance(name, str) and os.path.isfile(name) else None  # noqa: PTH113
     name = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", str(name))  # a message stays one printable line
     try:
-        return read_midi(_read_bytes(source), name)
+        return replace(read_midi(_read_bytes(source), name), path=path)
     except SongError as error:
         raise SongError(f"{name}: {error}") from None
 

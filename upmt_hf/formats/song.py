@@ -3,11 +3,13 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import BinaryIO, Literal
 
 import numpy as np
 
 from upmt_hf.formats.midi import smf
+from upmt_hf.formats.midi.channels import Channels
 from upmt_hf.formats.midi.symbols import find_symbols
 from upmt_hf.formats.midi.text import find_lyrics, find_title
 
@@ -17,28 +19,30 @@ MAX_NOTES = 100_000
 DEFAULT_TEMPO = 500_000  # microseconds a quarter note
 NEVER = np.iinfo(np.int64).max  # a tick after every other
 
-# Times are ticks. `on` and `off` index the events of the part's track; `off` is -1 for a note never released,
-# whose `end` is a guess.
-NOTE = np.dtype([(field, np.int64) for field in ("part", "start", "end", "pitch", "velocity", "on", "off")])
-# A release that ends no note. `offset` is where its key byte lies in the file.
-STRAY = np.dtype([(field, np.int64) for field in ("outlet", "tick", "pitch", "offset")])
+# Times are ticks. `pitch` is what sounds, and `key` what is pressed. `outlet` is the channel counted on through the
+# ports, 16 * port + channel: notes of one outlet share a set of keys. `on` and `off` are where the key bytes of the
+# press and the release lie in the file; `off` is -1 for a note never released, whose `end` is a guess.
+_NUMBERS = ("part", "start", "end", "pitch", "velocity", "key", "track", "outlet", "on", "off", "is_switch")
+NOTE = np.dtype([(field, np.int64) for field in _NUMBERS])
 
 
 @dataclass(frozen=True)
 class Part:
-    """The notes of one channel in one track on one port. Tracks and channels count from 0."""
+    """What one player plays: usually one channel of one track.
 
-    port: int
+    Attributes:
+        track: Its first track, from 0.
+        channel: Its lowest channel, from 0.
+        name: The name of that track.
+        program: Its General MIDI program, from 0.
+        is_drum: Whether its keys choose drums and not pitches.
+    """
+
     track: int
     channel: int
     name: str
     program: int
     is_drum: bool
-
-    @property
-    def outlet(self) -> int:
-        """The channel counted on through the ports. Parts with the same outlet share one set of keys."""
-        return 16 * self.port + self.channel
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,20 +52,24 @@ class Song:
     Attributes:
         name: What to call the song in messages.
         file: The bytes and events, untouched.
+        channels: What its controllers, wheels and tunings do.
         parts: Every part that has notes. Users see part `i` as number `i + 1`.
         notes: A `NOTE` array in order of start, then pitch.
-        strays: A `STRAY` array.
+        strays: The releases that end no note, as rows of `channels.messages`.
         origin: What was read. A score or a recording has become a MIDI file.
         notices: What the user should know about how it was read.
+        path: The file that it was read from, with links resolved.
     """
 
     name: str
     file: smf.MidiFile
+    channels: Channels
     parts: list[Part]
     notes: np.ndarray
     strays: np.ndarray
     origin: Origin = "midi"
     notices: tuple[str, ...] = ()
+    path: Path | None = None
 
     def metas(self, kind: int) -> list[tuple[int, bytes]]:
         """The (tick, payload) of each meta event of one type, in time order."""
@@ -83,19 +91,24 @@ class Song:
         return [(symbol.event.tick, symbol.chord) for chart in find_symbols(self.file)[:1] for symbol in chart]
 
     @cached_property
-    def pitched(self) -> np.ndarray:
-        """Which notes are not drums."""
-        return ~np.array([part.is_drum for part in self.parts])[self.notes["part"]]
+    def audible(self) -> np.ndarray:
+        """Which notes make a sound. A keyswitch only chooses an articulation."""
+        return self.notes["is_switch"] == 0
 
     @cached_property
+    def pitched(self) -> np.ndarray:
+        """Which notes are neither drums nor keyswitches."""
+        return self.audible & ~np.array([part.is_drum for part in self.parts])[self.notes["part"]]
+
+    @property
     def tracks(self) -> np.ndarray:
         """The track of each note."""
-        return np.array([part.track for part in self.parts])[self.notes["part"]]
+        return self.notes["track"]
 
-    @cached_property
+    @property
     def outlets(self) -> np.ndarray:
-        """The port and channel of each note, as in `Part.outlet`."""
-        return np.array([part.outlet for part in self.parts])[self.notes["part"]]
+        """The port and channel of each note, as 16 * port + channel."""
+        return self.notes["outlet"]
 
     def struck_during(self, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sort note indices by channel and press, and count the next ones that are pressed before each is released.
@@ -105,7 +118,7 @@ class Song:
         chosen = self.notes[notes]
         ticks = np.append(chosen["start"], np.where(chosen["off"] < 0, NEVER, chosen["end"]))
         places = np.append(chosen["on"], chosen["off"])
-        sent = np.lexsort((places, np.tile(self.tracks[notes], 2), ticks, np.tile(self.outlets[notes], 2)))
+        sent = np.lexsort((places, ticks, np.tile(self.outlets[notes], 2)))
         is_press = sent < len(notes)
         presses = np.empty_like(sent)
         presses[sent] = np.cumsum(is_press)

@@ -11,7 +11,7 @@ import numpy as np
 
 from upmt_hf.errors import OptionError
 from upmt_hf.formats.midi import smf
-from upmt_hf.formats.midi.instruments import DRUM_CHANNEL
+from upmt_hf.formats.midi.smf import DRUM_CHANNEL
 from upmt_hf.render.performance import DRUMS, RATE
 
 SOUNDFONT_VARIABLE = "UPMT_SOUNDFONT"

@@ -73,7 +73,7 @@ def _controlled(song: Song) -> tuple[np.ndarray, np.ndarray]:
     """For each note, the tick at which the pedal lets it go, and the level that its channel's faders give it."""
     changes = _control_changes(song)
     releases, levels = song.notes["end"].copy(), np.ones(len(song.notes))
-    channels = np.array([16 * part.port + part.channel for part in song.parts])[song.notes["part"]]
+    channels = song.outlets
     for channel in np.unique(channels).tolist():
         chosen = channels == channel
         starts, ends = song.notes["start"][chosen], song.notes["end"][chosen]
@@ -91,7 +91,7 @@ def _controlled(song: Song) -> tuple[np.ndarray, np.ndarray]:
 
 def _control_changes(song: Song) -> dict[tuple[int, int], list[tuple[int, int]]]:
     """The (tick, value) changes of each (16 * port + channel, controller), in time order."""
-    ports = {part.track: part.port for part in song.parts}
+    ports = dict(zip(song.tracks.tolist(), (song.outlets // 16).tolist(), strict=True))
     changes = defaultdict(list)
     for number, track in enumerate(song.file.tracks):
         for tick, status, data, _ in track.events:

@@ -69,6 +69,11 @@ def build(
 
     free = cycle(_PITCHED_OUTLETS)
     tracks = [conductor, *(_messages(each, smf.DRUM_CHANNEL if each.is_drum else next(free)) for each in players)]
+    return from_tracks(tracks, division)
+
+
+def from_tracks(tracks: Sequence[smf.Messages], division: int = DIVISION) -> bytes:
+    """A type 1 file of these events. Those on one tick keep their order."""
     header = b"MThd" + struct.pack(">IHHH", 6, 1, len(tracks), division)
     return header + b"".join(smf.track_chunk(sorted(track, key=lambda message: message[0])) for track in tracks)
 

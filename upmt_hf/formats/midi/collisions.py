@@ -3,9 +3,10 @@
 import numpy as np
 
 from upmt_hf.formats.song import Song
+from upmt_hf.theory.keys import playable
 
 
-def overlaps(song: Song, notes: np.ndarray) -> np.ndarray:
+def held_together(song: Song, notes: np.ndarray) -> np.ndarray:
     """Pairs of notes that hold different keys at once on one channel.
 
     Order within a tick counts, and so do other tracks on the same port and channel.
@@ -23,7 +24,7 @@ def overlaps(song: Song, notes: np.ndarray) -> np.ndarray:
     earlier = np.repeat(np.arange(len(order)), counts)
     later = earlier + 1 + np.arange(len(earlier)) - (np.cumsum(counts) - counts)[earlier]
     pairs = order[np.column_stack([earlier, later])]
-    pairs = pairs[np.not_equal(*song.notes["pitch"][pairs.T])]
+    pairs = pairs[np.not_equal(*song.notes["key"][pairs.T])]
     pairs = np.concatenate([pairs[wanted[pairs[:, 0]]], pairs[wanted[pairs[:, 1]], ::-1]])
     return pairs[np.lexsort(pairs.T[::-1])]
 
@@ -33,22 +34,30 @@ def resolve(song: Song, pitches: np.ndarray) -> np.ndarray:
 
     Args:
         song: The song.
-        pitches: A pitch for each of `song.notes`.
+        pitches: A sounding pitch for each of `song.notes`.
     """
-    before, pitches = song.notes["pitch"], np.array(pitches)
-    notes, others = overlaps(song, np.flatnonzero(pitches != before)).T
-    for note in np.unique(notes[pitches[notes] == pitches[others]])[::-1]:
-        taken = set(pitches[others[np.searchsorted(notes, note) : np.searchsorted(notes, note + 1)]].tolist())
-        free = [pitch for pitch in _alternatives(int(pitches[note]), int(before[note])) if pitch not in taken]
+    bends = song.notes["pitch"] - song.notes["key"]
+    return _free_keys(song, playable(pitches - bends)) + bends
+
+
+def _free_keys(song: Song, keys: np.ndarray) -> np.ndarray:
+    before = song.notes["key"]
+    notes, others = held_together(song, np.flatnonzero(keys != before)).T
+    for note in np.unique(notes[keys[notes] == keys[others]])[::-1]:
+        taken = set(keys[others[np.searchsorted(notes, note) : np.searchsorted(notes, note + 1)]].tolist())
+        free = [key for key in _alternatives(int(keys[note]), int(before[note])) if key not in taken]
         if free:
-            pitches[note] = free[0]
+            keys[note] = free[0]
         else:  # all 128 keys are down, and only the channel as it was is sure to fit
-            pitches = np.where(song.outlets == song.outlets[note], before, pitches)
-    return pitches
+            keys = np.where(song.outlets == song.outlets[note], before, keys)
+    return keys
 
 
-def _alternatives(pitch: int, before: int) -> list[int]:
+def _alternatives(wanted: int, before: int) -> list[int]:
     """Every key, best first."""
-    octave = 12 if before > pitch else -12
-    nearest = sorted(range(128), key=lambda key: abs(key - pitch))
-    return [key for key in (pitch, pitch + octave, pitch - octave, before, *nearest) if 0 <= key < 128]
+    octave = 12 if before > wanted else -12
+    nearest = sorted(range(128), key=lambda key: abs(key - wanted))
+    return [key for key in (wanted, wanted + octave, wanted - octave, before, *nearest) if 0 <= key < 128]
+
+
+overlaps = held_together

@@ -5,9 +5,12 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from upmt_hf.errors import SongError
 
@@ -22,6 +25,9 @@ PORT, END, TEMPO, METRE, KEY, SEQUENCER = 0x21, 0x2F, 0x51, 0x58, 0x59, 0x7F
 DRUM_CHANNEL = 9
 
 Messages = list[tuple[int, bytes]]  # (tick, the bytes after the delta time)
+# A message to a channel. `kind` is its status without the channel, `first` and `second` are its data bytes, and
+# `offset` is where the first of them lies in the file.
+MESSAGE = np.dtype([(name, np.int64) for name in ("tick", "kind", "channel", "first", "second", "offset")])
 
 _DATA_SIZE = [0] * 0x80 + [2] * 0x40 + [1] * 0x20 + [2] * 0x10 + [0, 1, 2, 1] + [0] * 12
 _OTHER_FORMATS = {
@@ -56,13 +62,35 @@ class Event(NamedTuple):
         return self.status == META and self.data[0] == END
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Track:
-    """A track chunk, whose body is `raw[start:end]`."""
+    """A track chunk, whose body is `raw[start:end]`.
+
+    Attributes:
+        start: Offset of the body.
+        end: Offset past it.
+        system: The meta and system events.
+        messages: The other events, as a `MESSAGE` array.
+    """
 
     start: int
     end: int
-    events: list[Event]
+    system: list[Event]
+    messages: np.ndarray = field(default_factory=lambda: np.empty(0, MESSAGE))
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """Every event, in the order of the file."""
+        events = [
+            Event(tick, kind | channel, bytes((first, second)[: _DATA_SIZE[kind]]), offset + _DATA_SIZE[kind])
+            for tick, kind, channel, first, second, offset in self.messages.tolist()
+        ]
+        return sorted(events + self.system, key=lambda event: event.end)
+
+    @property
+    def size(self) -> int:
+        """The number of events."""
+        return len(self.system) + len(self.messages)
 
     def first(self, kind: int) -> bytes:
         """The payload of the first meta event of one type, or no bytes."""
@@ -71,15 +99,10 @@ class Track:
     @cached_property
     def metas(self) -> list[Event]:
         """The meta events."""
-        return [event for event in self.events if event.status == META]
-
-    @cached_property
-    def port(self) -> int:
-        """The MIDI port that the track plays on."""
-        return int.from_bytes(self.first(PORT)[:1])
+        return [event for event in self.system if event.status == META]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MidiFile:
     """A file's bytes and the events in them.
 
@@ -96,6 +119,10 @@ class MidiFile:
     format: int
     division: int
     tracks: list[Track]
+
+    def track_at(self, offsets: np.ndarray | int) -> np.ndarray:
+        """The number of the track that holds each offset."""
+        return np.searchsorted([track.start for track in self.tracks], offsets) - 1
 
     def metas(self, kind: int) -> list[Event]:
         """The meta events of one type, in time order."""
@@ -133,13 +160,13 @@ def scan(raw: bytes) -> MidiFile:
     tracks: list[Track] = []
     allowance = MAX_EVENTS
     for start, end in _track_spans(raw, header, announced):
-        events = _scan_track(raw, start, min(end, len(raw)), allowance)
-        if (allowance := allowance - len(events)) < 0:
+        track = _scan_track(raw, start, min(end, len(raw)), allowance)
+        if (allowance := allowance - track.size) < 0:
             raise SongError(f"the file has more than the limit of {MAX_EVENTS:,} MIDI events")
         # Some programs miscount a track, or drop the tail of its end-of-track; neither loses music.
-        if end > len(raw) + 4 and not (events and events[-1].ends_track):
+        if end > len(raw) + 4 and not (track.system and track.system[-1].ends_track):
             raise SongError("the MIDI file is cut off in the middle of a track")
-        tracks.append(Track(start, min(end, len(raw)), events))
+        tracks.append(track)
     if announced and not tracks:
         raise SongError("the MIDI file is cut off: it has a header but no tracks")
     return MidiFile(raw, header, file_format, division, tracks)
@@ -182,32 +209,47 @@ def _is_chunk(raw: bytes, at: int) -> bool:
     return at + 8 <= len(raw) and (name == b"MTrk" or (min(name) >= 0x20 and at + 8 + size <= len(raw)))
 
 
-def _scan_track(raw: bytes, at: int, end: int, most: int) -> list[Event]:
-    """The events up to the end-of-track, or up to the first that is incomplete."""
-    events: list[Event] = []
-    tick = running = 0
-    try:
-        while at < end and len(events) <= most:
-            delta, at = (raw[at], at + 1) if raw[at] < 0x80 else read_quantity(raw, at)
-            tick += delta
-            status, at = (raw[at], at + 1) if raw[at] & 0x80 else (running, at)
-            if status in (META, SYSEX, ESCAPE):
-                kind = raw[at : at + (status == META)]
-                size, at = read_quantity(raw, at + len(kind))
-                data = kind + raw[at : at + size]
+def _scan_track(raw: bytes, start: int, end: int, most: int) -> Track:
+    """The events up to the end-of-track, up to the first that is incomplete, or up to one more than `most`."""
+    system: list[Event] = []
+    rows: list[int] = []  # the tick, status and data offset of each channel message
+    at, tick, running = start, 0, 0
+    with suppress(IndexError):  # the file ends inside an event, which `scan` judges
+        for _ in range(most + 1):
+            if at >= end:
+                break
+            if (delta := raw[at]) < 0x80:
+                at += 1
             else:
-                size = _DATA_SIZE[status]
-                data = raw[at : at + size]
-                running = status if status < SYSEX else running
-            at += size
-            if at > end or not status:
+                delta, at = read_quantity(raw, at)
+            tick += delta
+            if (status := raw[at]) >= SYSEX:
+                event = _system_event(raw, at, tick)
+                if (at := event.end) <= end:
+                    system.append(event)
+                if event.ends_track:
+                    break
+                continue
+            if status & 0x80:
+                running, at = status, at + 1
+            if not running or at + _DATA_SIZE[running] > end:
                 break
-            events.append(Event(tick, status, data, at))
-            if status == META and data[0] == END:
-                break
-    except IndexError:
-        pass  # the file ends inside an event, which `scan` judges
-    return events
+            rows += (tick, running, at)
+            at += _DATA_SIZE[running]
+    return Track(start, end, system, _messages(raw, rows))
+
+
+def _system_event(raw: bytes, at: int, tick: int) -> Event:
+    status, at = raw[at], at + 1
+    kind = raw[at : at + (status == META)]
+    size, at = read_quantity(raw, at + len(kind)) if status in (META, SYSEX, ESCAPE) else (_DATA_SIZE[status], at)
+    return Event(tick, status, kind + raw[at : at + size], at + size)
+
+
+def _messages(raw: bytes, rows: list[int]) -> np.ndarray:
+    ticks, statuses, offsets = np.array(rows, np.int64).reshape(-1, 3).T
+    first, second = np.frombuffer(raw, np.uint8).take([offsets, offsets + 1], mode="clip")
+    return np.column_stack([ticks, statuses & 0xF0, statuses & 0x0F, first, second, offsets]).ravel().view(MESSAGE)
 
 
 def read_quantity(raw: bytes | bytearray, at: int) -> tuple[int, int]:

@@ -2,18 +2,22 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from upmt_hf.formats.midi import smf
+from upmt_hf.theory.chords import NO_CHORD, chord_symbol, chord_tones, moved_symbol, parse_chord
+from upmt_hf.theory.keys import key_sharps, scale
+
+_LONGEST = 32  # bytes
+_DRESSED = re.compile(r"(?P<before>[\s%\[]*(?:(?i:chord):? ?)?)(?P<chord>.*?)(?P<after>[\s\]\0]*)", re.DOTALL)
+_SECTION_LETTER = re.compile(r"[A-G] ?[1-4]?")
+_UNMISTAKABLE = re.compile(r"[#7/]|sus|dim|aug|^[B-G]b?m$")
+_FEWEST_UNMISTAKABLE = 4
 
 _LETTERS = "CDEFGAB"
-_FIFTHS = "FCGDAEB"
-_NOTE = r"[A-G](?:##|bb|[#b♯♭])?"
-_QUALITY = r"(?:maj|Maj|MAJ|ma|min|mi|dim|aug|sus|add|alt|omit|no|[mMoø°Δ^+#b♯♭(),-]|1[13]|[2-79]|/9)*"
-_CHORD = rf"{_NOTE} ?{_QUALITY}(?:/{_NOTE})?|N\.?C\.?"
-_SYMBOL = re.compile(rf"(?P<before>[\s%\[]*(?:(?i:chord):? ?)?)(?P<chord>{_CHORD})(?P<after>[\s\]\0]*)")
-_REHEARSAL_MARK = re.compile(r"[A-G]\d?")
-
 _XF_CHORD = b"\x43\x7b\x01"  # then the root, the quality, the bass and its quality
 _XF_NATURAL, _XF_NONE = 3, 0x7F
 _XF_QUALITIES = (
@@ -21,7 +25,8 @@ _XF_QUALITIES = (
     *("mMaj7", "mMaj9", "dim", "dim7", "7", "7sus4", "7b5", "9", "7(#11)", "13", "7(b9)", "7(b13)", "7(#9)"),
     *("maj7#5", "7#5", "(no3)", "5", "sus4", "sus2"),
 )
-NO_CHORD = "N.C."
+
+Chords = Sequence[tuple[int, int, str]]  # (start tick, end tick, symbol)
 
 
 class Symbol(NamedTuple):
@@ -36,7 +41,7 @@ class Symbol(NamedTuple):
         kind = self.event.data[0]
         if kind == smf.SEQUENCER:
             return smf.meta(kind, _XF_CHORD + _to_xf(chord))
-        style = _SYMBOL.fullmatch(self.event.payload.decode())
+        style = _DRESSED.fullmatch(self.event.payload.decode())
         assert style is not None
         return smf.meta(kind, f"{style['before']}{chord}{style['after']}".encode())
 
@@ -55,47 +60,63 @@ def find_symbols(file: smf.MidiFile) -> list[list[Symbol]]:
     return sorted((chart for key, chart in found.items() if _is_chart(chart, others[key])), key=len, reverse=True)
 
 
-def transposed(chord: str, fifths: int) -> str:
-    """A symbol moved round the circle of fifths, so that it is spelled as its new key spells it."""
+def revised(chart: list[Symbol], chords: Chords, semitones: int) -> tuple[list[str | None], list[tuple[int, str]]]:
+    """A chart with other chords over some spans, then transposed and spelled for its new key.
 
-    def move(note: re.Match[str]) -> str:
-        place = _FIFTHS.index(note[0][0]) + 7 * _alteration(note[0]) + fifths
-        if not -6 <= place <= 11:  # beyond Cb and A#
-            place = (place + 5) % 12 - 5
-        return _FIFTHS[place % 7] + "#" * (place // 7) + "b" * -(place // 7)
+    Returns:
+        What each symbol becomes, which is None under a new chord, and the (tick, chord) of each symbol to add.
+    """
+    ticks = np.array([symbol.event.tick for symbol in chart])
+    kept: list[str | None] = [symbol.chord for symbol in chart]
+    added: dict[int, str] = {}
+    for start, end, chord in sorted(chords):
+        first, last = np.searchsorted(ticks, [start, end]).tolist()
+        kept[first:last] = [None] * (last - first)
+        added[start] = chord
+        if end not in ticks[last : last + 1]:
+            added[end] = chart[last - 1].chord if last else chord_symbol(NO_CHORD)
+    sharps = _likeliest_sharps(chart, semitones)
+    return (
+        [chord and moved_symbol(chord, semitones, sharps) for chord in kept],
+        [(tick, moved_symbol(chord, semitones, sharps)) for tick, chord in added.items()],
+    )
 
-    return re.sub(rf"(?:^|(?<=/)){_NOTE}", move, chord)
 
-
-def _alteration(note: str) -> int:
-    return sum(sign in "#♯" for sign in note) - sum(sign in "b♭" for sign in note)
+def _likeliest_sharps(chart: list[Symbol], semitones: int) -> int:
+    """The signature that holds most of the moved chords' notes. The file's own is often left at C."""
+    codes = np.array([parse_chord(symbol.chord) for symbol in chart])
+    return key_sharps(int(np.argmax(scale(np.arange(12)) @ np.roll(chord_tones(codes).sum(axis=0), semitones))))
 
 
 def _chord_in(kind: int, payload: bytes) -> str:
     if kind == smf.SEQUENCER:
         return _from_xf(payload[3:]) if payload.startswith(_XF_CHORD) and len(payload) == 7 else ""
-    if kind in (smf.TEXT, smf.MARKER, smf.CUE) or (kind == smf.LYRIC and payload.startswith(b"%")):
-        symbol = _SYMBOL.fullmatch(payload[:64].decode(errors="replace"))
-        return symbol["chord"].strip() if symbol and len(payload) <= 64 else ""
-    return ""
+    if kind not in (smf.TEXT, smf.MARKER, smf.CUE, smf.LYRIC) or len(payload) > _LONGEST:
+        return ""
+    if kind == smf.LYRIC and not payload.startswith(b"%"):  # how karaoke files tell chords from words
+        return ""
+    style = _DRESSED.fullmatch(payload.decode(errors="replace"))
+    return style["chord"] if style and parse_chord(style["chord"]) is not None else ""
 
 
 def _is_chart(symbols: list[Symbol], other_events: int) -> bool:
     """Whether these are chords, and not words that look like them or the letters of sections."""
+    chords = [symbol.chord for symbol in symbols]
     if symbols[0].event.data[0] in (smf.SEQUENCER, smf.LYRIC):
         return True
-    if 2 * len(symbols) < other_events:
-        return False
-    if not all(_REHEARSAL_MARK.fullmatch(symbol.chord) and "7" not in symbol.chord for symbol in symbols):
+    if sum(bool(_UNMISTAKABLE.search(chord)) for chord in chords) >= min(_FEWEST_UNMISTAKABLE, len(chords)):
         return True
-    letters = "".join(dict.fromkeys(symbol.chord[0] for symbol in symbols))
-    return not ("ABCDEFG".startswith(letters) or "BCDEFG".startswith(letters))  # sections are lettered as they come
+    if len(chords) < max(other_events / 2, 2):
+        return False
+    letters = "".join(dict.fromkeys(chord[0] for chord in chords))
+    is_alphabetical = "ABCDEFG".startswith(letters) or "BCDEFG".startswith(letters)  # as sections are lettered
+    return not (is_alphabetical and all(map(_SECTION_LETTER.fullmatch, chords)))
 
 
 def _from_xf(data: bytes) -> str:
     root, quality, bass, _ = data
     if not _xf_note_name(root) or quality >= len(_XF_QUALITIES):
-        return NO_CHORD
+        return chord_symbol(NO_CHORD)
     return _xf_note_name(root) + _XF_QUALITIES[quality] + ("/" + _xf_note_name(bass)).rstrip("/")
 
 
@@ -105,7 +126,7 @@ def _xf_note_name(code: int) -> str:
 
 
 def _to_xf(chord: str) -> bytes:
-    parts = re.fullmatch(rf"({_NOTE})(.*?)(?:/({_NOTE}))?", chord)
+    parts = re.fullmatch(r"([A-G][#b]*)(.*?)(?:/([A-G][#b]*))?", chord)
     if not parts:
         return bytes([_xf_note("C"), len(_XF_QUALITIES), _XF_NONE, _XF_NONE])
     root, quality, bass = parts.groups()
@@ -114,4 +135,4 @@ def _to_xf(chord: str) -> bytes:
 
 
 def _xf_note(name: str) -> int:
-    return (_alteration(name) + _XF_NATURAL) << 4 | _LETTERS.index(name[0]) + 1
+    return (name.count("#") - name.count("b") + _XF_NATURAL) << 4 | _LETTERS.index(name[0]) + 1

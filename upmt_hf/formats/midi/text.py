@@ -1,6 +1,7 @@
 """The names and lyrics of a MIDI file, which states no encoding, as text that is safe to show."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -31,6 +32,12 @@ def readable(name: bytes) -> str:
     return _printable(" ".join(text.split())).strip()
 
 
+def plain_words(text: str) -> str:
+    """Lower-case words without accents: "LeadVox_2" becomes "lead vox 2"."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", letters))).casefold()
+
+
 def track_name(track: smf.Track) -> str:
     """A track's name, or else its instrument's."""
     return readable(track.first(smf.NAME)) or readable(track.first(smf.INSTRUMENT))
@@ -42,7 +49,7 @@ def find_title(file: smf.MidiFile) -> str:
         if event.payload.startswith(b"@T"):
             return readable(event.payload[2:])
     first = file.tracks[0]
-    plays = any(event.status & 0xF0 == smf.NOTE_ON for event in first.events)
+    plays = smf.NOTE_ON in first.messages["kind"]
     return "" if plays and file.format else readable(first.first(smf.NAME))
 
 

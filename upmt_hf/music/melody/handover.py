@@ -24,7 +24,7 @@ def carriers(chances: np.ndarray, main: int) -> np.ndarray:
 
 
 def join(lines: dict[int, np.ndarray], carrier: np.ndarray) -> np.ndarray:
-    """Each line's `TIMED` notes in its own stretches, and its pickups and phrase ends that fall in the others' rests."""
+    """Each line's `TIMED` notes in its own stretches, and its pickups and phrase ends in the others' rests."""
     taken, fringes = [], []
     for part, line in lines.items():
         own = np.pad(carrier == part, 1)

@@ -1,11 +1,10 @@
 """What a file says about its melody besides the notes: names, instruments and lyrics. Weights are log odds."""
 
 import re
-import unicodedata
 
 import numpy as np
 
-from upmt_hf.formats.midi import smf
+from upmt_hf.formats.midi.text import plain_words
 from upmt_hf.formats.song import Song
 from upmt_hf.music.melody.voice import nearest
 from upmt_hf.music.time.grid import Grid
@@ -15,15 +14,9 @@ _MIN_SYLLABLES = 12
 _SUNG_WITHIN = 0.13  # quarter notes
 
 
-def _plain(text: str) -> str:
-    """Lower-case words without accents: "LeadVox_2" becomes "lead vox 2"."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", letters))).casefold()
-
-
 def _words(whole: str, anywhere: str = "") -> re.Pattern[str]:
     """Match any of the `whole` words, or the words of scripts without spaces `anywhere`."""
-    return re.compile("|".join([rf"\b({whole.replace(' ', '|')})\b", *_plain(anywhere).split()]))
+    return re.compile("|".join([rf"\b({whole.replace(' ', '|')})\b", *plain_words(anywhere).split()]))
 
 
 # The first match counts, so that "backing vocals" and "soprano sax" are not taken for the singer.
@@ -62,7 +55,7 @@ _PROGRAMS[[47, *range(115, 128)]] = -6.0
 
 def name_weight(name: str) -> float:
     """How strongly a track's name says that it is the melody."""
-    plain = _plain(name)
+    plain = plain_words(name)
     weight = next((weight for words, weight in _NAMES if words.search(plain)), 0.0)
     return weight or float(bool(_FOREGROUND.search(plain)))
 
@@ -73,11 +66,8 @@ def program_weight(program: int) -> float:
 
 
 def syllable_times(song: Song, grid: Grid) -> np.ndarray:
-    """When lyrics are sung, in quarter notes. Karaoke files, whose headers start with @, keep them as text."""
-    events = song.metas(smf.LYRIC)
-    if len(events) < _MIN_SYLLABLES and any(text.startswith(b"@") for _, text in song.metas(smf.TEXT)):
-        events = song.metas(smf.TEXT)
-    return grid.quarters(np.unique([tick for tick, text in events if text.strip() and text[:1] not in b"@%"]))
+    """When lyrics are sung, in quarter notes."""
+    return grid.quarters(np.unique([tick for tick, _ in song.syllables]))
 
 
 def lyrics_weight(syllables: np.ndarray, onsets: np.ndarray) -> float:
