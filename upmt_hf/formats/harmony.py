@@ -34,6 +34,8 @@ KINDS = {
     "suspended-fourth": ("sus4", (0, 5, 7)),
     "power": ("5", (0, 7)),
 }
+FIFTHS = "FCGDAEB"  # the letters in the order of their sharps
+
 _KIND_OF = {suffix: kind for kind, (suffix, _) in KINDS.items()}
 _DEGREES = {2: 2, 4: 5, 5: 7, 6: 9, 7: 10, 9: 14, 11: 17, 13: 21}  # semitones, as in a dominant chord
 _NOTE = r"[A-G][#b]{0,2}"
@@ -94,3 +96,8 @@ class Chord:
             if number in _DEGREES:
                 tones = tones - {_DEGREES[number]} | {_DEGREES[number] + alter}
         return list(dict.fromkeys((semitones_above_c(self.root) + tone) % 12 for tone in sorted(tones)))
+
+
+def signature_alter(letter: str, sharps: int) -> int:
+    """What a key signature does to a letter: 1 sharpens it and -1 flattens it."""
+    return (sharps + 6 - FIFTHS.index(letter)) // 7

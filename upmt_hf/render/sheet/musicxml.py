@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from xml.etree.ElementTree import Element, indent, tostring
 
-from upmt_hf.formats.harmony import KINDS, Chord
+from upmt_hf.formats.harmony import KINDS, Chord, signature_alter
 from upmt_hf.render.sheet.chart import Chart
 from upmt_hf.render.sheet.measures import PLAIN_VALUES, Figure, Measure, written_beat
-from upmt_hf.render.sheet.spelling import signature_alter, split_name
+from upmt_hf.render.sheet.spelling import split_name
 from upmt_hf.render.sheet.timing import QUARTER
 from upmt_hf.theory.metre import Metre
 

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upmt_hf.formats.harmony import Chord
+from upmt_hf.formats.harmony import FIFTHS, Chord
 
-_LETTERS = "FCGDAEB"
 _FLATTEST, _SHARPEST = -8, 12  # F flat and B sharp: beyond them lie double accidentals
 _SCALE = range(-1, 6)  # a key signature's notes, in fifths above its major tonic
 _CHROMATIC = {False: -4, True: -3}  # the flattest note that is usual in a major and in a minor key, likewise
@@ -28,11 +27,6 @@ def spell(pitches: np.ndarray, sharps: np.ndarray, minor: np.ndarray, chords: li
     return [_spelling(pitch, _fifths(pitch, *context)) for pitch, *context in notes]
 
 
-def signature_alter(letter: str, sharps: int) -> int:
-    """What a key signature does to a letter: 1 sharpens it and -1 flattens it."""
-    return (sharps + 6 - _LETTERS.index(letter)) // 7
-
-
 def split_name(name: str) -> tuple[str, int]:
     """The letter and alteration of a name such as "Bb"."""
     return name[0], name.count("#") - name.count("b")
@@ -44,7 +38,7 @@ def _fifths(pitch: int, step: int, sharps: int, minor: bool, chord: Chord | None
         return usual
     if chord and pitch % 12 in chord.pitch_classes:
         letter, alter = split_name(chord.root)
-        root = _LETTERS.index(letter) - 1 + 7 * alter
+        root = FIFTHS.index(letter) - 1 + 7 * alter
         place = _from(root + (-3 if chord.kind.startswith("aug") else -6), pitch)
     elif step == 1:
         place = _from(sharps + _RAISED, pitch)
@@ -62,4 +56,4 @@ def _from(flattest: int, pitch: int) -> int:
 
 def _spelling(pitch: int, fifths: int) -> Spelling:
     alter, letter = divmod(fifths + 1, 7)
-    return Spelling(_LETTERS[letter], alter, (pitch - alter) // 12 - 1)
+    return Spelling(FIFTHS[letter], alter, (pitch - alter) // 12 - 1)
