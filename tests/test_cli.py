@@ -1,4 +1,6 @@
+import io
 import json
+import shutil
 import subprocess
 import sys
 import warnings
@@ -8,13 +10,14 @@ import pytest
 
 from tests import songs
 from upmt_hf.cli import commands as cli
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 
 
 @pytest.fixture
 def upmt(tmp_path, monkeypatch, capsys):
     """Runs a command line in a folder with three songs, and returns (status, stdout, stderr)."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UPMT_SOUNDFONT", "built-in")
     monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
     for name, song in (("song", songs.SONG), ("favorite", songs.FAVORITE), ("waltz", songs.WALTZ)):
         Path(f"{name}.mid").write_bytes(song)
@@ -31,7 +34,7 @@ def upmt(tmp_path, monkeypatch, capsys):
 def test_the_demo_writes_midi_sound_and_a_picture_and_resembles_the_favorite(upmt):
     status, out, err = upmt("demo -o shown")
     assert (status, err) == (0, "")
-    assert sorted(path.suffix for path in Path("shown").iterdir()) == [".mid", ".png", ".wav"]
+    assert sorted(path.suffix for path in Path("shown").iterdir()) == [".mid", ".mp3", ".pdf", ".png"]
     assert int(out.split("like the favorite: ")[1].split("%")[0]) >= 50
     assert "hook 1, bars" in out
 
@@ -68,15 +71,76 @@ def test_inputs_with_one_stem_and_takes_get_names_of_their_own(upmt):
         "transfer song.mid --favorite favorite.mid -o .",
         "transfer song.mid --favorite favorite.mid -o favorite.mid",
         "transfer song.mid --favorite favorite.mid -o link.mid",
+        "transfer song.mid --favorite favorite.mid -o absent/../favorite.mid",
+        "transfer song.mid --favorite favorite.mid -o absent/..",
         "melody song.mid -o song.mid",
+        "melody song.mid -o absent/../song.mid",
+        "melody song.mid -o hard.mid",
     ],
 )
 def test_no_command_overwrites_an_input(upmt, line):
     Path("link.mid").symlink_to("song.mid")
+    Path("hard.mid").hardlink_to("song.mid")
     status, _, err = upmt(line)
     assert (status, err.count("\n")) == (1, 1)
     assert "would overwrite an input" in err
     assert (Path("song.mid").read_bytes(), Path("favorite.mid").read_bytes()) == (songs.SONG, songs.FAVORITE)
+
+
+@pytest.mark.parametrize("own", ["take.mid", "take.wav", "take.png"])
+def test_a_file_that_was_not_named_is_replaced_only_if_we_made_it(upmt, own):
+    Path("take.midi").write_bytes(songs.WALTZ)
+    Path(own).write_bytes(b"mine")
+    before = set(Path().iterdir())
+    status, _, err = upmt("transfer take.midi --favorite favorite.mid -o . --audio --plot")
+    assert (status, err.split(": ")[1], err.count("\n")) == (1, own, 1)
+    assert (Path(own).read_bytes(), set(Path().iterdir())) == (b"mine", before)
+
+
+def test_a_command_can_be_repeated_into_a_folder_within_its_input(upmt):
+    for _ in range(2):
+        assert upmt("melody . -o tunes")[0] == 0
+        assert sorted(path.name for path in Path("tunes").iterdir()) == ["favorite.mid", "song.mid", "waltz.mid"]
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("x" * 300 + ".mid", "name too long"),
+        ("x" * 300, "name too long"),
+        ("out.flac", ".flac files cannot be written"),
+    ],
+)
+def test_an_output_that_cannot_be_written_gets_one_line(upmt, output, cause):
+    status, _, err = upmt(f"transfer song.mid --favorite favorite.mid -o {output}")
+    assert (status, err.count("\n"), len(list(Path().iterdir()))) == (1, 1, 3)
+    assert cause in err
+
+
+def test_the_suffix_chooses_the_format_and_a_slash_makes_a_folder(upmt):
+    for output in ("tune.MP3", "tune.musicxml", "take.2", "out.flac/"):
+        assert upmt(f"melody waltz.mid -o {output}")[0] == 0
+    assert Path("tune.MP3").read_bytes().startswith(b"ID3")
+    assert b"<score-partwise" in Path("tune.musicxml").read_bytes()
+    assert Path("take.2/waltz.mid").read_bytes() == Path("out.flac/waltz.mid").read_bytes()
+
+
+def test_a_name_that_the_terminal_cannot_show_stops_nothing(upmt, monkeypatch):
+    name = "主旋律".encode().decode("latin-1")  # mido writes Latin-1
+    Path("chinese.mid").write_bytes(songs.tune([60, 62, 64, 67] * 4, name=name))
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    assert upmt("melody chinese.mid song.mid -o out")[0] == upmt("inspect chinese.mid")[0] == 0
+    assert b"part 1 (???)" in terminal.buffer.getvalue()
+    assert len(list(Path("out").iterdir())) == 2
+
+
+def test_several_processes_write_and_say_the_same_as_one(upmt):
+    Path("empty.mid").touch()
+    line = "transfer song.mid empty.mid waltz.mid --favorite favorite.mid -o out --jobs"
+    alone = upmt(line, "1"), {path: path.read_bytes() for path in Path("out").iterdir()}
+    shutil.rmtree("out")
+    assert (upmt(line, "2"), {path: path.read_bytes() for path in Path("out").iterdir()}) == alone
+    assert (alone[0][0], len(alone[1])) == (1, 2)
 
 
 def test_inspect_shows_the_choice_and_takes_overrides(upmt):

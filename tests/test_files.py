@@ -3,7 +3,7 @@ import os
 import pytest
 
 from upmt_hf.errors import UPMTError
-from upmt_hf.files import write_atomically
+from upmt_hf.files import files_below, write_atomically
 
 
 def test_makes_folders_and_leaves_only_the_file(tmp_path):
@@ -36,3 +36,18 @@ def test_a_failure_is_one_line_with_the_path(tmp_path, name):
     (tmp_path / "file").touch()
     with pytest.raises(UPMTError, match=rf"^.*{name}: cannot be written: .+$"):
         write_atomically(tmp_path / name, b"new")
+
+
+def test_a_write_protected_file_is_never_replaced(tmp_path):
+    (tmp_path / "song.mid").write_bytes(b"old")
+    (tmp_path / "song.mid").chmod(0o444)
+    for spelling in ("song.mid", "absent/../song.mid"):
+        with pytest.raises(UPMTError, match="write-protected"):
+            write_atomically(tmp_path / spelling, b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_folder_gives_its_files_in_order_without_hidden_ones(tmp_path):
+    for name in ("b.MID", "a/c.mid", "._b.MID", ".trash/d.mid", "notes.txt"):
+        write_atomically(tmp_path / name, b"")
+    assert files_below(tmp_path, {".mid"}) == [tmp_path / "a/c.mid", tmp_path / "b.MID"]

@@ -66,7 +66,7 @@ def replacing(path: AnyPath) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-def check_outputs(paths: Iterable[Path], *, named: AnyPath | None, inputs: Iterable[AnyPath]) -> None:
+def check_outputs(paths: Iterable[Path], *, named: AnyPath | None, inputs: Iterable[AnyPath | None]) -> None:
     """Refuse outputs that would cost the user a file.
 
     Args:
@@ -77,7 +77,7 @@ def check_outputs(paths: Iterable[Path], *, named: AnyPath | None, inputs: Itera
     Raises:
         UPMTError: With the first such path and the cause.
     """
-    read = {_identity(path) for path in inputs} - {None}
+    read = {_identity(path) for path in inputs if path} - {None}
     for path in paths:
         if _identity(path) in read:
             raise OptionError(f"{path}: the output would overwrite an input; choose another name or folder")

@@ -1,76 +1,100 @@
-"""A command's many inputs: where each one's output goes, and carrying on past a bad one."""
+"""A command's many inputs, and where each one's output goes."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from upmt_hf.cli import report
-from upmt_hf.errors import OptionError, UPMTError
-from upmt_hf.files import MIDI_SUFFIXES, midi_files
-from upmt_hf.music.analysis import Analysis
+from upmt_hf.errors import OptionError
+from upmt_hf.files import check_outputs, files_below, is_ours
+from upmt_hf.formats.reading import SUFFIXES
+from upmt_hf.render import export
 
 
-class Batch:
-    """Inputs with their output paths, which are all different and none of them an input.
+@dataclass(frozen=True)
+class Job:
+    """One input and its outputs.
 
-    Under `accelerate launch` every process names all the outputs alike, and then takes its share of the inputs.
-
-    Args:
-        inputs: Files, or folders of MIDI files.
-        output: A MIDI file, or a folder.
-        takes: Outputs for each input.
-        protected: Other files that must not be overwritten.
-        suffixes: Of the files that are written beside each output.
+    Attributes:
+        source: The song.
+        paths: Where each take goes.
+        beside: The formats that go beside each take.
+        named: Whether `-o` itself is the path, which may then replace a file of the user's.
     """
 
-    def __init__(
-        self,
-        inputs: list[Path],
-        output: Path,
-        takes: int = 1,
-        protected: Sequence[Path] = (),
-        suffixes: Sequence[str] = (),
-    ) -> None:
-        files = [file for path in inputs for file in (midi_files(path) if os.path.isdir(path) else [path]) or [path]]  # noqa: PTH112
-        files = list(dict.fromkeys(files))
-        if output.suffix.lower() not in MIDI_SUFFIXES or output.is_dir():
-            folder, stems, suffix = output, [file.stem for file in files], ".mid"
-        elif len(files) == 1:
-            folder, stems, suffix = output.parent, [output.stem], output.suffix
-        else:
-            raise OptionError(f"{output}: {len(files)} inputs need a folder for -o, not one file")
-        names = _distinct_names(stems, takes)
-        jobs = [(file, [folder / (name + suffix) for name in own]) for file, own in zip(files, names, strict=True)]
-        read = {_identity(path) for path in (*files, *protected)} - {None}
-        for path in (path.with_suffix(each) for _, paths in jobs for path in paths for each in (suffix, *suffixes)):
-            if _identity(path) in read:
-                raise OptionError(f"{path}: the output would overwrite an input; choose another -o")
-        launched = "LOCAL_RANK" in os.environ
-        rank, processes = (
-            int(os.environ.get(name, usual)) if launched else usual for name, usual in (("RANK", 0), ("WORLD_SIZE", 1))
-        )
-        self.jobs = jobs[rank::processes]
-        self.failed = False
+    source: Path
+    paths: list[Path]
+    beside: Sequence[str]
+    named: bool
 
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Turn one song's error into a line on stderr, and remember it for the exit status."""
-        try:
-            yield
-        except UPMTError as error:
-            report.complain(str(error))
-            self.failed = True
+    def save(self, pieces: Sequence[export.Piece]) -> list[list[Path]]:
+        """Write each take, and give its files."""
+        takes = zip(pieces, self.paths, strict=True)
+        return [export.save(piece, path, self.beside, named=self.named) for piece, path in takes]
 
-    def songs(self, read: Callable[[Path], Analysis]) -> Iterator[tuple[Analysis, list[Path]]]:
-        """Each input that can be read, with its output paths."""
-        for file, paths in report.counted(self.jobs, "Songs"):
-            song = None
-            with self.reporting():
-                song = read(file)
-            if song:
-                yield song, paths
+
+def plan_jobs(
+    inputs: Sequence[Path], output: str, *, takes: int = 1, beside: Sequence[str] = (), protected: Sequence[Path] = ()
+) -> list[Job]:
+    """A job for each song, with paths that are all different.
+
+    Under `accelerate launch` every process names all the outputs alike, and then takes its share of the jobs.
+
+    Args:
+        inputs: Files, or folders of songs.
+        output: A file or a folder, as it was typed.
+        takes: Outputs for each input.
+        beside: The formats that go beside each output.
+        protected: Other files that must not be overwritten.
+
+    Raises:
+        UPMTError: An output would cost the user a file. Nothing has been written.
+    """
+    target = Path(output)
+    sources = list(dict.fromkeys(song for path in inputs for song in _songs_in(path, target)))
+    if _is_folder(output):
+        folder, stems, suffix = target, [source.stem for source in sources], export.MIDI
+    elif len(sources) == 1:
+        folder, stems, suffix = target.parent, [target.stem], target.suffix
+    else:
+        raise OptionError(f"{output}: {len(sources)} inputs need a folder for -o, not one file")
+    jobs = []
+    for source, names in zip(sources, _distinct_names(stems, takes), strict=True):
+        paths = [folder / (name + suffix) for name in names]
+        jobs.append(Job(source, paths, beside, named=paths == [target]))
+    rank, processes = launch_share()
+    jobs = jobs[rank::processes]
+    files = [file for job in jobs for path in job.paths for file in export.outputs(path, beside)]
+    check_outputs(files, named=target, inputs=[*sources, *protected])
+    return jobs
+
+
+def launch_share() -> tuple[int, int]:
+    """This process's rank among those of `accelerate launch`, and their number."""
+    if "LOCAL_RANK" not in os.environ:
+        return 0, 1
+    return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+
+def _is_folder(output: str) -> bool:
+    if output.endswith(("/", os.sep)) or os.path.isdir(output):  # noqa: PTH112 - Path.is_dir raises on a long name
+        return True
+    try:
+        return export.format_of(output) is None
+    except OptionError as error:
+        raise OptionError(f"{error}. For a folder, end the name with /") from None
+
+
+def _songs_in(path: Path, output: Path) -> list[Path]:
+    """A folder's songs, less the results of an earlier run into a folder within it. Any other path is one song."""
+    if not os.path.isdir(path):  # noqa: PTH112
+        return [path]
+    songs = files_below(path, SUFFIXES)
+    results = Path(os.path.realpath(output))
+    if path.resolve() in results.parents:
+        songs = [song for song in songs if not (song.resolve().is_relative_to(results) and is_ours(song))]
+    return songs or [path]
 
 
 def _distinct_names(stems: list[str], takes: int) -> list[list[str]]:
@@ -86,12 +110,3 @@ def _distinct_names(stems: list[str], takes: int) -> list[list[str]]:
         taken.update(map(str.casefold, own))
         names.append(own)
     return names
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for every name of one file, links included."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

@@ -1,32 +1,23 @@
 """The `upmt` command. It parses, calls the pipeline and shows; torch loads only once the files have been read."""
 
-import gc
-import os
 import sys
-import warnings
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from upmt_hf import demo as demo_songs
-from upmt_hf.cli import report
-from upmt_hf.cli.batch import Batch
+from upmt_hf.cli import console, report, tasks, workers
+from upmt_hf.cli.batch import plan_jobs
 from upmt_hf.cli.inspection import inspection
+from upmt_hf.cli.tasks import Reader
 from upmt_hf.editing.rewrite import recognise
 from upmt_hf.errors import OptionError, UPMTError
-from upmt_hf.files import write_atomically
-from upmt_hf.formats.midi.edit import keep
-from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, transposition
 from upmt_hf.options import DEFAULT_STRENGTH, Options
-
-if TYPE_CHECKING:
-    from upmt_hf.pipeline import UPMTPipeline
-    from upmt_hf.profile.profile import Profile
+from upmt_hf.render import export
 
 cli = typer.Typer(
     help="Rewrite any song's melody so that it echoes a favorite song.",
@@ -36,8 +27,13 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="MIDI files, or folders of them.")]
-Output = Annotated[Path, Option("--output", "-o", help="A .mid file, or a folder.")]
+Inputs = Annotated[
+    list[Path], Argument(metavar="INPUT...", help="MIDI files, scores, recordings, folders of them, or packaged songs.")
+]
+Output = Annotated[
+    str, Option("--output", "-o", metavar="PATH", help=f"A folder, or a file: {' '.join(export.FORMATS)}")
+]
+Jobs = Annotated[int | None, Option(min=1, help="Processes for many songs. [default: one a core, up to 4]")]
 Method = Annotated[str | None, Option(help="default, or paper for the paper's method as written.")]
 Events = Annotated[str | None, Option(help="What to transfer: any of pitch,duration,position. [default: pitch]")]
 Track = Annotated[str | None, Option(metavar="N", help="The melody's part, as `inspect` numbers it, or busiest.")]
@@ -54,14 +50,16 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 @cli.command()
-def demo(output: Annotated[Path, Option("--output", "-o", help="A folder.")] = Path("upmt-demo")) -> None:
-    """Transfer one packaged song to another, with sound and a picture."""
-    transfer([demo_songs.SONG], output, favorite=[demo_songs.FAVORITE], audio=True, plot=True)
+def demo(output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A folder.")] = "upmt-demo") -> None:
+    """Transfer one packaged song to another, and write MIDI, MP3, a lead sheet and a picture."""
+    transfer([demo_songs.SONG], f"{Path(output)}/", favorite=[demo_songs.FAVORITE], mp3=True, sheet=True, plot=True)
 
 
 @cli.command()
 def personalize(
-    favorites: Annotated[list[Path], Argument(metavar="FAVORITE...", help="MIDI files.")],
+    favorites: Annotated[
+        list[Path], Argument(metavar="FAVORITE...", help="MIDI files, scores, recordings or packaged songs.")
+    ],
     output: Annotated[Path, Option("--output", "-o", help="The profile's folder.")],
     method: Method = None,
     events: Events = None,
@@ -74,9 +72,10 @@ def personalize(
     seed: Seed = 0,
 ) -> None:
     """Learn one or several favorites, and save the profile."""
-    options = Options.parse(method=method, events=events, instant=instant, seed=seed)
-    songs = [_read(path, favorite_track, favorite_key, favorite_metre) for path in favorites]
-    profile = _personalized(_pipeline(model, device), songs, options)
+    settings: dict[str, Any] = {"method": method, "events": events, "instant": instant, "seed": seed}
+    Options.parse(**settings)
+    songs = list(map(Reader(favorite_track, favorite_key, favorite_metre), favorites))
+    profile = tasks.personalized(tasks.load_pipeline(model, device), songs, settings)
     profile.save_pretrained(output)
     report.profile(songs, output)
 
@@ -106,7 +105,10 @@ def transfer(
     seed: Seed = 0,
     model: Model = None,
     device: Device = None,
-    audio: Annotated[bool, Option("--audio", help="Also write a .wav beside the MIDI.")] = False,
+    jobs: Jobs = None,
+    mp3: Annotated[bool, Option("--mp3", help="Also write an .mp3 beside each output.")] = False,
+    audio: Annotated[bool, Option("--audio", help="Also write a .wav.")] = False,
+    sheet: Annotated[bool, Option("--sheet", help="Also write a lead sheet, as a .pdf.")] = False,
     plot: Annotated[bool, Option("--plot", help="Also write a .png of the piano rolls.")] = False,
     json: Json = False,
 ) -> None:
@@ -124,45 +126,26 @@ def transfer(
         raise OptionError("give either --favorite FILE or --profile DIR_OR_HUB_ID")
     if profile and (favorite_track or favorite_key or favorite_metre):
         raise OptionError("a profile's melody is already chosen: give --favorite-track, -key or -metre to personalize")
-    favorites = [_read(path, favorite_track, favorite_key, favorite_metre) for path in favorite or []]
-    suffixes = [".wav"] * audio + [".png"] * plot
-    batch = Batch(inputs, output, takes=options.takes, protected=favorite or [], suffixes=suffixes)
-
-    @cache
-    def listener() -> tuple["UPMTPipeline", "Profile"]:
-        pipe = _pipeline(model, device)
-        from upmt_hf.profile.profile import Profile
-
-        return pipe, Profile.from_pretrained(profile) if profile else _personalized(pipe, favorites, options)
-
-    records = []
-    for song, paths in batch.songs(lambda path: _read(path, track, song_key, metre)):
-        pipe, taste = listener()
-        with batch.reporting():
-            results = pipe(song, profile=taste, **settings)
-            for result, path in zip(results, paths, strict=True):
-                written = result.save(path, audio=audio, plot=plot)
-                records.append(report.transfer(result, written, favorite or [], show=not json))
-    if json:
-        report.as_json(records[0] if len(records) == len(batch.jobs) == 1 else records)
-    raise typer.Exit(batch.failed)
+    beside = export.companions(audio=audio, plot=plot, sheet=sheet, mp3=mp3)
+    batch = plan_jobs(inputs, output, takes=options.takes, beside=beside, protected=favorite or [])
+    favorites = list(map(Reader(favorite_track, favorite_key, favorite_metre), favorite or []))
+    task = tasks.Transfer(Reader(track, song_key, metre), settings, favorites, profile, model, device)
+    on_cpu = device in (None, "cpu")
+    raise typer.Exit(workers.run(task, batch, workers=jobs or (None if on_cpu else 1), json=json))
 
 
 @cli.command()
-def melody(inputs: Inputs, output: Output, track: Track = None, metre: Metre = None) -> None:
-    """Write the melody that was found, alone, at the same ticks."""
-    batch = Batch(inputs, output)
-    for song, (path,) in batch.songs(lambda path: _read(path, track, None, metre)):
-        with batch.reporting():
-            write_atomically(path, keep(song.song, song.melody.notes))
-            report.melody(song, path)
-    raise typer.Exit(batch.failed)
+def melody(inputs: Inputs, output: Output, track: Track = None, metre: Metre = None, jobs: Jobs = None) -> None:
+    """Write the melody that was found, alone and at its own time."""
+    Options.parse(track=track, metre=metre)
+    task = tasks.Melody(Reader(track, metre=metre))
+    raise typer.Exit(workers.run(task, plan_jobs(inputs, output), workers=jobs))
 
 
 @cli.command()
 def inspect(file: Path, track: Track = None, song_key: SongKey = None, metre: Metre = None, json: Json = False) -> None:
     """Show a song's parts, its melody and why, its key and its hooks."""
-    inspection(_read(file, track, song_key, metre), json=json)
+    inspection(Reader(track, song_key, metre)(file), json=json)
 
 
 @cli.command("evaluate")
@@ -175,7 +158,8 @@ def evaluate_command(
     json: Json = False,
 ) -> None:
     """Score an output against its input and the favorite."""
-    before, liked = _read(source, track), [Tune.of(_read(path, favorite_track)) for path in favorite]
+    before = Reader(track)(source)
+    liked = [Tune.of(song) for song in map(Reader(favorite_track), favorite)]
     after = recognise(before, output)
     scores = (
         evaluate(after, before, liked, transposition(after, before)),
@@ -194,7 +178,7 @@ def push(
     """Upload a profile to the Hugging Face Hub, privately by default."""
     from upmt_hf.profile.profile import Profile
 
-    report.say(Profile.from_pretrained(folder).push_to_hub(hub_id, private=not public))
+    console.say(Profile.from_pretrained(folder).push_to_hub(hub_id, private=not public))
 
 
 @cli.command()
@@ -208,35 +192,14 @@ def app(
         raise UPMTError("the app needs gradio: install the package with its [app] extra")
     from upmt_hf.app import launch
 
-    launch(_pipeline(model, None), host=host, port=port)
-
-
-def _read(path: Path, track: str | None, key: str | None = None, metre: str | None = None) -> Analysis:
-    options = Options.parse(track=track, song_key=key, metre=metre)
-    return analyse(path, track=options.track, key=options.song_key, metre=options.metre)
-
-
-def _pipeline(model: str | None, device: str | None) -> "UPMTPipeline":
-    gc.disable()  # the libraries make a million lasting objects, and sweeping them takes a fifth of the start
-    from upmt_hf.pipeline import BASE_MODEL, UPMTPipeline
-
-    gc.freeze()
-    gc.enable()
-    return UPMTPipeline.from_pretrained(model or BASE_MODEL, device=device)
-
-
-def _personalized(pipe: "UPMTPipeline", songs: list[Analysis], options: Options) -> "Profile":
-    settings = {name: getattr(options, name) for name in ("method", "events", "instant", "seed")}
-    with report.progress("Learning the favorite") as advance:
-        return pipe.personalize(songs, progress=advance, **settings)
+    launch(tasks.load_pipeline(model, None), host=host, port=port)
 
 
 def main() -> None:
-    """Run the command, turning each of the package's errors into one line."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    warnings.showwarning = lambda message, *_: report.complain(str(message))
+    """Run the command, turning each of the package's errors, and the system's, into one line."""
+    console.prepare()
     try:
         cli(prog_name="upmt")
-    except UPMTError as error:
-        report.complain(str(error))
+    except (UPMTError, OSError) as error:
+        console.complain(str(error))
         sys.exit(1)

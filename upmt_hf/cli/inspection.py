@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from upmt_hf.cli.report import as_json, bars_named, part_name, say, span, table
+from upmt_hf.cli.console import as_json, say, table
+from upmt_hf.cli.report import bars_named, part_name, span
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.structure.hooks import Hook, bar_span, find_hooks

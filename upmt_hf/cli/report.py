@@ -1,15 +1,9 @@
-"""What the command line prints. File and track names are shown as plain text, never as markup or control codes."""
+"""What the commands say of profiles, melodies and scores."""
 
-import json as jsonlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.progress import Progress
-from rich.table import Table
-
+from upmt_hf.cli.console import as_json, say, table
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.structure.hooks import Quote, bar_span, find_hooks
 from upmt_hf.theory.keys import key_name
@@ -31,48 +25,6 @@ MEANINGS = {
     "contour": "steps in the input's direction",
     "changed": "notes with a new pitch",
 }
-Item = TypeVar("Item")
-
-_out, _err = (Console(stderr=stderr, markup=False, emoji=False, highlight=False) for stderr in (False, True))
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else "\ufffd" for each in text)
-
-
-def say(line: str) -> None:
-    """One line on stdout."""
-    _out.print(_printable(line), soft_wrap=True)
-
-
-def complain(line: str) -> None:
-    """One line on stderr."""
-    _err.print(f"upmt: {_printable(line)}", soft_wrap=True)
-
-
-def as_json(value: Any) -> None:
-    """JSON on stdout."""
-    print(jsonlib.dumps(value, indent=1))
-
-
-def _progress_bars(shown: bool) -> Progress:
-    return Progress(
-        console=_err, transient=True, disable=not (shown and _err.is_terminal), redirect_stdout=_out.is_terminal
-    )
-
-
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A progress bar on a terminal, and a function that takes the steps done and their number."""
-    with _progress_bars(True) as bars:
-        task = bars.add_task(label, total=None)
-        yield lambda done, total: bars.update(task, completed=done, total=total)
-
-
-def counted(items: Sequence[Item], label: str) -> Iterator[Item]:
-    """The items, with a progress bar on a terminal if there are several."""
-    with _progress_bars(len(items) > 1) as bars:
-        yield from bars.track(items, description=label)
 
 
 def span(bars: tuple[int, int]) -> str:
@@ -101,23 +53,19 @@ def profile(favorites: list[Analysis], folder: Path) -> None:
     say(f"Wrote {folder}")
 
 
-def melody(song: Analysis, path: Path) -> None:
+def melody(song: Analysis, path: Path) -> list[str]:
     """Which melody was written."""
-    say(f"{song.song.name} -> {path}: {_choice(song)}")
+    return [f"{song.song.name} -> {path}: {_choice(song)}", *(f"  {notice}" for notice in song.song.notices)]
 
 
-def transfer(result: "Result", written: list[Path], favorites: list[Path], *, show: bool) -> dict[str, Any]:
-    """A result as a JSON record, also printed as a summary if `show`."""
+def transfer(result: "Result", written: list[Path], favorites: list[Path]) -> tuple[list[str], dict[str, Any]]:
+    """A result as a summary, and as a JSON record."""
     names = [path.name for path in favorites] or [f"favorite {n}" for n in range(1, len(result.favorites) + 1)]
     after, before = result.metrics, result.metrics_before
-    if show:
-        say(f"{result.source.song.name} -> {', '.join(map(str, written))}")
-        say(f"  {_choice(result.source)}")
-        for label, name in (("like the favorite", "ps4"), ("clashes with the accompaniment", "clash")):
-            say(f"  {label}: {after[name]:.0%} (was {before[name]:.0%})")
-        say(f"  kept: {after['contour']:.0%} of the contour, {after['form']:.0%} of the repeats")
-        for line in [*_quote_lines(result.quotes, names), *result.notices]:
-            say(f"  {line}")
+    lines = [f"{result.source.song.name} -> {', '.join(map(str, written))}", f"  {_choice(result.source)}"]
+    for label, name in (("like the favorite", "ps4"), ("clashes with the accompaniment", "clash")):
+        lines.append(f"  {label}: {after[name]:.0%} (was {before[name]:.0%})")
+    lines += [f"  {line}" for line in [*_quote_lines(result.quotes, names), *result.notices]]
     quotes = [
         {
             "favorite": names[quote.favorite],
@@ -129,7 +77,7 @@ def transfer(result: "Result", written: list[Path], favorites: list[Path], *, sh
         for quote in result.quotes
     ]
     record = {"input": result.source.song.name, "output": str(written[0]), "track": result.source.melody.part + 1}
-    return record | {"metrics": after, "metrics_before": before, "quotes": quotes, "notices": result.notices}
+    return lines, record | {"metrics": after, "metrics_before": before, "quotes": quotes, "notices": result.notices}
 
 
 def _quote_lines(quotes: list[Quote], names: list[str]) -> list[str]:
@@ -150,10 +98,3 @@ def evaluation(after: dict[str, float], before: dict[str, float], by_bar: dict[s
     else:
         rows = [[name, f"{before[name]:.2f}", f"{after[name]:.2f}", MEANINGS[name]] for name in after]
         table(["measure", "input", "output", "share of"], rows)
-
-
-def table(header: list[str], rows: list[list]) -> None:
-    shown = Table(*header, box=None, pad_edge=False)
-    for row in rows:
-        shown.add_row(*(_printable(str(cell)) for cell in row))
-    _out.print(shown)

@@ -1,115 +1,139 @@
-"""Sound for a song: play the melody and the rest apart, then mix them with the melody in front."""
+"""Sound for a song. It is played as it is needed, so the opening comes at once and any length fits in memory."""
 
 import base64
 import io
-import os
-import wave
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import BinaryIO, ClassVar, Self
 
 import numpy as np
 
-from upmt_hf.files import write_atomically
+from upmt_hf.errors import OptionError, SongError
+from upmt_hf.files import AnyPath, check_outputs, remember, replacing
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
-from upmt_hf.render import fluidsynth, synth
-from upmt_hf.render.performance import RATE, perform, perform_passages, tightened
+from upmt_hf.render.sound import fluidsynth, mix, synth
+from upmt_hf.render.sound.encoding import write_mp3, write_wav
+from upmt_hf.render.sound.performance import BLOCK, RATE, Curve, Performance, perform, perform_passages, tightened
 
+MAX_HOURS = 8  # a WAV file cannot hold many more
 MAX_SECONDS = 600
-MELODY_LEAD = 4.0  # decibels above everything else, while it sounds
+
 _TAIL = 1.5  # seconds for the last notes to ring
-_PEAK = 0.89  # one decibel under full scale
-_FRAME = RATE // 10
+_FADE = 0.7  # seconds of that
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Audio:
-    """Mono sound. It shows a player in a notebook.
+    """Stereo sound. It shows a player in a notebook.
 
     Attributes:
-        samples: float32, between -1 and 1.
-        rate: Samples a second.
-        cut_short: Whether the song goes on past the limit of `MAX_SECONDS`.
+        performance: What is played.
+        synthesizer: What plays it.
+        cuts: Points that map the song's own seconds to these, from which long silences are cut.
+        seconds: How long it is.
+        source: The song's file, which `save` never replaces.
+        rate: Frames a second.
     """
 
-    samples: np.ndarray = field(repr=False)
-    rate: int = RATE
-    cut_short: bool = False
+    performance: Performance
+    synthesizer: mix.Synthesizer
+    cuts: Curve
+    seconds: float
+    source: Path | None = None
+    rate: ClassVar[int] = RATE
+    cut_short: ClassVar[bool] = False
+
+    def blocks(self, start: float = 0) -> Generator[np.ndarray, None, None]:
+        """The sound from a moment on, two seconds at a time: float32 between -1 and 1, (frames, 2).
+
+        Raises:
+            UPMTError: FluidSynth failed.
+        """
+        frames = round((self.seconds - start) * RATE)
+        silent_at = (self.performance.sounds["end"].max() + _TAIL - start) * RATE
+        firsts = range(0, frames, BLOCK)
+        with closing(mix.mixed(self.performance.since(start), self.synthesizer, self._gains, len(firsts))) as blocks:
+            for first, block in zip(firsts, blocks, strict=True):
+                if first + BLOCK > silent_at - _FADE * RATE:
+                    block *= np.clip((silent_at - first - np.arange(BLOCK)) / (_FADE * RATE), 0, 1)
+                yield block.T[: frames - first]
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        """All the `blocks` in one array."""
+        return np.concatenate(list(self.blocks()))
+
+    def opening(self, seconds: float) -> Self:
+        """The first seconds, sample for sample as in the whole."""
+        return replace(self, seconds=min(seconds, self.seconds))
+
+    def moment(self, song_seconds: np.ndarray) -> np.ndarray:
+        """Where moments of the song, such as `song.seconds(ticks)`, fall in this sound."""
+        return np.interp(song_seconds, *self.cuts)
+
+    def write(self, file: BinaryIO, suffix: str, title: str = "") -> None:
+        """Write an ".mp3" file, tagged with a title, or else a ".wav" file."""
+        with closing(self.blocks()) as blocks:
+            if suffix == ".mp3":
+                write_mp3(file, blocks, title)
+            else:
+                write_wav(file, blocks, round(self.seconds * RATE))
 
     def wav(self) -> bytes:
         """A 16-bit WAV file."""
-        buffer = io.BytesIO()
-        with wave.open(buffer, "wb") as file:
-            file.setparams((1, 2, self.rate, len(self.samples), "NONE", ""))
-            file.writeframes((self.samples * 32767).astype(np.int16).tobytes())
-        return buffer.getvalue()
+        self.write(file := io.BytesIO(), ".wav")
+        return file.getvalue()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a WAV file."""
-        write_atomically(path, self.wav())
+    def mp3(self, title: str = "") -> bytes:
+        """An MP3 file."""
+        self.write(file := io.BytesIO(), ".mp3", title)
+        return file.getvalue()
+
+    def save(self, path: AnyPath) -> None:
+        """Write an MP3 or a WAV file, as the suffix says."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".mp3", ".wav", ""):
+            raise OptionError(f"{path}: sound is saved as .mp3 or .wav")
+        check_outputs([Path(path)], named=path, inputs=[self.source])
+        with replacing(path) as file:
+            self.write(file, suffix, title=Path(path).stem)
+        remember(path)
+
+    @cached_property
+    def _gains(self) -> mix.Gains:
+        return mix.set_gains(self.performance, self.synthesizer)
+
+    def __repr__(self) -> str:
+        return f"<Audio: {self.seconds:.1f} s>"
 
     def _repr_html_(self) -> str:
-        return f'<audio controls src="data:audio/wav;base64,{base64.b64encode(self.wav()).decode()}"></audio>'
+        return f'<audio controls src="data:audio/mpeg;base64,{base64.b64encode(self.mp3()).decode()}"></audio>'
 
 
 def render_audio(analysis: Analysis, *, melody_only: bool = False) -> Audio:
-    """Play a song with FluidSynth if it is installed, and otherwise with the built-in synthesizer."""
-    sounds = perform(analysis)
-    return _render(sounds[sounds["melody"]] if melody_only else sounds)
+    """A song played by FluidSynth if that is installed, and otherwise by the built-in synthesizer.
+
+    Raises:
+        SongError: It lasts longer than `MAX_HOURS`.
+    """
+    performance = perform(analysis)
+    audio = _audio(performance.only(performance.sounds["melody"]) if melody_only else performance)
+    if audio.seconds > MAX_HOURS * 3600:
+        raise SongError(f"{analysis.song.name}: the sound would last longer than the limit of {MAX_HOURS} hours")
+    return replace(audio, source=analysis.song.path)
 
 
 def render_passages(passages: Sequence[Lead]) -> Audio:
-    """Play melodies, such as a favorite's hooks, one after another."""
-    return _render(perform_passages(passages))
+    """Melodies, such as a favorite's hooks, played one after another."""
+    return _audio(perform_passages(passages))
 
 
-def _render(sounds: np.ndarray) -> Audio:
-    sounds = tightened(sounds)
-    seconds = sounds["end"].max() + _TAIL
-    length = int(min(seconds, MAX_SECONDS) * RATE) // _FRAME * _FRAME
-    sounds = sounds[sounds["start"] < MAX_SECONDS]
-    sounds["end"] = np.minimum(sounds["end"], length / RATE)
-    melody, rest = _stems([sounds[sounds["melody"]], sounds[~sounds["melody"]]], length)
-    rest *= _rest_gain(melody, rest)
-    rest += melody
-    samples = _in_room(rest)
-    samples[-RATE:] *= np.linspace(1, 0, RATE, dtype=np.float32)
-    samples *= _PEAK / max(samples.max(), -samples.min(), 1e-9)
-    return Audio(samples, cut_short=bool(seconds > MAX_SECONDS + _TAIL))
-
-
-def _stems(tables: list[np.ndarray], length: int) -> list[np.ndarray]:
+def _audio(performance: Performance) -> Audio:
+    performance, cuts = tightened(performance)
     soundfont = fluidsynth.find_soundfont()
-
-    def play(sounds: np.ndarray) -> np.ndarray:
-        samples = fluidsynth.play(sounds, length, soundfont) if soundfont and len(sounds) else None
-        return synth.play(sounds, length) if samples is None else samples
-
-    with ThreadPoolExecutor(len(tables)) as pool:
-        return list(pool.map(play, tables))
-
-
-def _rest_gain(melody: np.ndarray, rest: np.ndarray) -> float:
-    """What to scale the rest by, so that it lies `MELODY_LEAD` under the melody in a typical moment of it."""
-    tune, others = (
-        np.einsum("ij,ij->i", frames, frames) for frames in (melody.reshape(-1, _FRAME), rest.reshape(-1, _FRAME))
-    )
-    together = (tune > tune.max() / 100) & (others > others.max() / 10_000)
-    if not together.any():
-        return 1.0
-    return min(float(np.sqrt(np.median(tune[together] / others[together]))) * 10 ** (-MELODY_LEAD / 20), 1.0)
-
-
-def _in_room(dry: np.ndarray) -> np.ndarray:
-    """Add a little reverberation, by overlap-add convolution with dull, decaying noise."""
-    time = np.arange(RATE) / RATE
-    echoes = np.convolve(np.random.default_rng(0).standard_normal(RATE), np.hanning(9), "same")
-    echoes *= np.exp(-6 * time) * (time > 0.02)
-    size = 2**17
-    response = np.fft.rfft(0.1 * echoes / np.linalg.norm(echoes), size).astype(np.complex64)
-    wet = dry.copy()
-    for start in range(0, len(dry), size - RATE):
-        target = wet[start : start + size]
-        target += np.fft.irfft(np.fft.rfft(dry[start : start + size - RATE], size) * response)[: len(target)]
-    return wet
+    synthesizer = partial(fluidsynth.play, soundfont=soundfont) if soundfont else synth.play
+    return Audio(performance, synthesizer, cuts, seconds=float(performance.sounds["end"].max()) + _TAIL)

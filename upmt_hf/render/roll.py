@@ -70,6 +70,11 @@ def plot_transfer(source: Analysis, output: Analysis, favorites: list[Lead], quo
     return _page(groups, legend | {"Melody": MELODY_COLOUR, "Accompaniment": BACKING_COLOUR})
 
 
+def plot_song(song: Analysis) -> Figure:
+    """Draw one song's melody over its accompaniment."""
+    return _page([[_Roll.of("Song", song, [])]], {"Melody": MELODY_COLOUR, "Accompaniment": BACKING_COLOUR})
+
+
 def png(figure: Figure) -> bytes:
     """The figure as a PNG file."""
     buffer = io.BytesIO()

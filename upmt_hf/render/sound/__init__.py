@@ -1,0 +1,1 @@
+"""From notes to samples: a performance, two synthesizers that can play it, the mix and the files."""
