@@ -1,8 +1,11 @@
 import getpass
 import hashlib
 import json
+import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -102,19 +105,53 @@ def test_a_folder_that_holds_something_else_is_refused(tiny_profile, tmp_path, n
 
 
 def test_a_full_disk_leaves_what_was_there(saved, monkeypatch):
-    before, write = contents(saved), Path.write_bytes
-
-    def fill_up(path, data):
-        if path.name == PROFILE:
-            raise OSError(28, "No space left on device")
-        write(path, data)
-
-    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    before = contents(saved)
     for folder in (saved, saved.with_name("new")):
+        monkeypatch.setattr(os, "fsync", Mock(side_effect=[None, OSError(28, "No space left on device")]))
         with pytest.raises(ProfileError, match="no space left"):
             Profile([random_lead(1)]).save_pretrained(folder)
     assert contents(saved) == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_write_protected_profile_is_kept(saved):
+    before = contents(saved)
+    (saved / PROFILE).chmod(0o444)
+    with pytest.raises(ProfileError, match="write-protected"):
+        Profile([random_lead(1)]).save_pretrained(saved)
+    assert contents(saved) == before
+
+
+def moments_of_saving(profile, folder, monkeypatch):
+    """Copies of the folder before each step of a save: what a kill would leave, as it runs no clean-up."""
+    copies = []
+
+    def watched(step):
+        def copy_and_step(*args, **kwargs):
+            copies.append(shutil.copytree(folder, f"{folder}-{len(copies)}"))
+            return step(*args, **kwargs)
+
+        return copy_and_step
+
+    with monkeypatch.context() as patch:
+        for owner, name in ((os, "fsync"), (shutil, "copymode"), (Path, "replace"), (Path, "unlink")):
+            patch.setattr(owner, name, watched(getattr(owner, name)))
+        profile.save_pretrained(folder)
+    return list(map(Path, copies))
+
+
+@pytest.mark.parametrize("instant", [False, True])
+def test_a_kill_leaves_the_old_profile_or_the_new(saved, tiny_profile, monkeypatch, instant):
+    doubled = {name: 2 * tensor for name, tensor in tiny_profile.adapter.tensors.items()}
+    new = Profile([random_lead(1)], adapter=None if instant else replace(tiny_profile.adapter, tensors=doubled))
+    found = []
+    for left in moments_of_saving(new, saved, monkeypatch):
+        found.append(Profile.from_pretrained(left)._files())
+        for left_again in moments_of_saving(new, left, monkeypatch):
+            assert Profile.from_pretrained(left_again)._files() in (found[-1], new._files())
+        assert contents(left) == contents(saved)
+    assert tiny_profile._files() in found and new._files() in found
+    assert all(files in (tiny_profile._files(), new._files()) for files in found)
 
 
 def test_a_newer_format(saved):

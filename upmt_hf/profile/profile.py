@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-import tempfile
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ from upmt_hf.formats.song import MAX_NOTES
 from upmt_hf.model.adapter import Adapter
 from upmt_hf.model.loading import Identity
 from upmt_hf.music.lead import Lead
+from upmt_hf.profile.folder import draft_path, write_together
 from upmt_hf.profile.format import FORMAT, MAX_FAVORITES, StoredAdapter, StoredLead, StoredProfile
 from upmt_hf.profile.recipe import Recipe, first_problem
 from upmt_hf.theory.keys import key_shift, playable
@@ -41,6 +42,7 @@ class Profile:
         adapter: None in instant mode.
         losses: Each epoch's training loss divided by the mean weight, in nats.
         titles: What to call each favorite. They are never saved, as a file name can name a person.
+        paths: The favorites' files, which no output may replace. They are never saved either.
     """
 
     favorites: list[Lead] = field(repr=False)
@@ -48,6 +50,7 @@ class Profile:
     adapter: Adapter | None = field(default=None, repr=False)
     losses: tuple[float, ...] = field(default=(), repr=False)
     titles: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.favorites) <= MAX_FAVORITES or sum(map(len, self.favorites)) > MAX_NOTES:
@@ -70,8 +73,8 @@ class Profile:
         """
         folder = hub.fetch(name_or_path, [PROFILE, WEIGHTS], revision, token, ProfileError).folder
         try:
-            stored = _parsed(_read(folder, PROFILE))
-            adapter = _adapter(_read(folder, WEIGHTS), stored.adapter, stored.recipe) if stored.adapter else None
+            stored = _parsed(_read(folder / PROFILE, PROFILE))
+            adapter = _adapter(folder, stored.adapter, stored.recipe) if stored.adapter else None
             return cls([lead.lead() for lead in stored.favorites], stored.recipe, adapter, tuple(stored.losses))
         except ProfileError as error:
             raise ProfileError(f"{name_or_path}: {error}") from None
@@ -87,7 +90,7 @@ class Profile:
             taken = [name for name in (*files, "config.json") if os.path.lexists(folder / name)]
             if taken and PROFILE not in taken:
                 raise ProfileError(f"{folder}: this folder has a {taken[0]} and is not a profile; choose another")
-            _write_together(folder, files)
+            write_together(folder, files)
         except OSError as error:
             cause = "not a folder" if isinstance(error, FileExistsError) else (error.strerror or str(error)).lower()
             raise ProfileError(f"{folder}: {cause}") from error
@@ -100,15 +103,17 @@ class Profile:
         token: hub.Token = None,
         revision: str | None = None,
         commit_message: str = "Upload profile",
-    ) -> str:
+    ) -> hub.Pushed:
         """Upload the profile, which contains the favorites' tunes, and return its address.
 
         Raises:
-            ProfileError: If the Hub refuses, or the repository is public and `private` is not False.
+            ProfileError: If the Hub refuses, or the repository holds other work, or it is public and `private` is
+                not False.
         """
         return hub.push(
             repo_id,
             self._files(),
+            mark=PROFILE,
             private=private is not False,
             token=token,
             message=commit_message,
@@ -117,12 +122,13 @@ class Profile:
         )
 
     def _files(self) -> dict[str, bytes | None]:
-        """All that is ever saved or uploaded; None for a file that must not be there. The JSON comes last."""
+        """All that is ever saved or uploaded; None for a file that must not be there. The JSON comes first."""
         files: dict[str, bytes | None] = {CARD: self._card().encode(), CONFIG: None, WEIGHTS: None}
         adapter = None
         if self.adapter:
             files[WEIGHTS] = weights = safetensors.torch.save(self.adapter.tensors, {"format": "pt"})
-            files[CONFIG] = json.dumps(self.adapter.config.to_dict(), indent=2, sort_keys=True, default=sorted).encode()
+            config = self.adapter.config.to_dict() | {"base_model_name_or_path": self.adapter.base.name}
+            files[CONFIG] = json.dumps(config, indent=2, sort_keys=True, default=sorted).encode()
             adapter = {"checksum": hashlib.sha256(weights).hexdigest(), "base": asdict(self.adapter.base)}
         favorites = [StoredLead.fields_of(lead) for lead in self.favorites]
         fields = {"recipe": self.recipe, "adapter": adapter, "losses": self.losses, "favorites": favorites}
@@ -130,7 +136,7 @@ class Profile:
             stored = StoredProfile.model_validate({"format": FORMAT} | fields)
         except ValidationError as error:
             raise ProfileError(f"the profile cannot be saved: {first_problem(error)}") from None
-        return files | {PROFILE: stored.model_dump_json().encode()}
+        return {PROFILE: stored.model_dump_json().encode(), **files}
 
     def _card(self) -> str:
         base = self.adapter.base if self.adapter else None
@@ -151,8 +157,7 @@ def _moved_to(lead: Lead, target: Lead) -> Lead:
     return lead.transposed(playable(lead.pitches + shift) - lead.pitches)
 
 
-def _read(folder: Path, name: str) -> bytes:
-    path = folder / name
+def _read(path: Path, name: str) -> bytes:
     try:
         if not path.is_file():
             raise ProfileError(f"{'not a' if name == PROFILE else 'a damaged'} profile, as it has no {name}")
@@ -173,9 +178,19 @@ def _parsed(data: bytes) -> StoredProfile:
         raise ProfileError(f"the profile is damaged ({first_problem(error)})") from None
 
 
-def _adapter(data: bytes, stored: StoredAdapter, recipe: Recipe) -> Adapter:
-    if hashlib.sha256(data).hexdigest() != stored.checksum:
+def _weights(folder: Path, checksum: str) -> bytes:
+    """A save that was killed after it replaced the JSON has left the weights under their draft's name."""
+    with suppress(ProfileError):
+        if hashlib.sha256(data := _read(draft_path(folder, checksum), WEIGHTS)).hexdigest() == checksum:
+            return data
+    data = _read(folder / WEIGHTS, WEIGHTS)
+    if hashlib.sha256(data).hexdigest() != checksum:
         raise ProfileError(f"the profile is damaged ({WEIGHTS} is not the file that was saved with it)")
+    return data
+
+
+def _adapter(folder: Path, stored: StoredAdapter, recipe: Recipe) -> Adapter:
+    data = _weights(folder, stored.checksum)
     try:
         tensors = safetensors.torch.load(data)
     except (SafetensorError, KeyError, ValueError, RuntimeError):
@@ -183,23 +198,3 @@ def _adapter(data: bytes, stored: StoredAdapter, recipe: Recipe) -> Adapter:
     if not all(tensor.is_floating_point() and tensor.float().isfinite().all() for tensor in tensors.values()):
         raise ProfileError("the profile is damaged (its adapter's weights are not finite numbers)")
     return Adapter(recipe.lora, tensors, Identity(**stored.base.model_dump()))
-
-
-def _write_together(folder: Path, files: dict[str, bytes | None]) -> None:
-    """Write everything aside first. A new folder then appears whole, and in an old one only renames remain."""
-    exists = folder.is_dir()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".upmt-", dir=folder if exists else folder.parent) as scratch:
-        staged = Path(scratch, "profile")
-        staged.mkdir()
-        for name, data in files.items():
-            if data is not None:
-                (staged / name).write_bytes(data)
-        if not exists:
-            staged.rename(folder)
-            return
-        for name, data in files.items():
-            if data is None:
-                (folder / name).unlink(missing_ok=True)
-            else:
-                (staged / name).replace(folder / name)
