@@ -8,6 +8,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 _ROUTE = re.compile(
@@ -19,6 +20,7 @@ _ROUTE = re.compile(
 class Repository:
     private: bool
     kind: str = "model"
+    gated: bool = False  # its files are for those with the token
     commits: dict = field(default_factory=lambda: {"0" * 40: {}})
 
     @property
@@ -33,21 +35,64 @@ class Repository:
         self.commits[hashlib.sha1(repr((self.head, sorted(files))).encode()).hexdigest()] = files
 
 
+@dataclass
+class Scratch:
+    """Names for a test's repositories, and a look into them through the client alone, so that any Hub will do."""
+
+    prefix: str
+    token: str
+    named: set = field(default_factory=set)
+
+    @property
+    def api(self):
+        from huggingface_hub import HfApi  # only once conftest has set the environment
+
+        return HfApi(token=self.token)
+
+    def id(self, name):
+        self.named.add(self.prefix + name)
+        return self.prefix + name
+
+    def info(self, name):
+        return self.api.model_info(self.id(name))
+
+    def files(self, name):
+        names = set(self.api.list_repo_files(self.id(name))) - {".gitattributes"}
+        return {each: Path(self.api.hf_hub_download(self.id(name), each)).read_bytes() for each in names}
+
+    def delete(self):
+        for repo_id in self.named:
+            self.api.delete_repo(repo_id, missing_ok=True)
+
+
 class HubServer(ThreadingHTTPServer):
     token = "hf_loopback"
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repos = {}
+        self.reset()
+
+    def reset(self):
+        self.repos, self.requests, self.refusals, self.silences = {}, [], {}, []
+        self.released = threading.Event()
+
+    def refuse(self, status, reason="", at=""):
+        """From now on, give this answer to requests whose path contains `at`."""
+        self.refusals[at] = status, reason
+
+    def hang(self, at=""):
+        """From now on, do not answer requests whose path contains `at`. They are dropped when the test ends."""
+        self.silences.append(at)
 
     @contextmanager
     def serving(self):
-        self.repos = {}
+        self.reset()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield
         finally:
+            self.released.set()
             self.shutdown()
 
 
@@ -58,23 +103,35 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(path)
+        if any(part in path for part in self.server.silences):
+            return self.server.released.wait()
+        for part, (status, reason) in self.server.refusals.items():
+            if part in path:
+                wait = {"Retry-After": 300} if status == 429 else {}
+                return self.reply({"error": reason}, status, {"X-Error-Message": reason} | wait)
         trusted = self.headers.get("Authorization") == f"Bearer {self.server.token}"
-        if self.command == "POST" and not trusted:
+        if self.command in ("POST", "DELETE") and not trusted:
             return self.reply({"error": "Invalid credentials in Authorization header"}, 401)
         if path == "/api/validate-yaml":
             return self.reply({})
         if path == "/api/repos/create":
             return self.create(json.loads(body))
+        if path == "/api/repos/delete":
+            self.server.repos.pop("{organization}/{name}".format(**json.loads(body)), None)
+            return self.reply({})
         route = _ROUTE.fullmatch(path)
         repo = route and self.server.repos.get(route["repo"])
         if not repo or (repo.private and not trusted):
             return self.missing("RepoNotFound")
+        if repo.gated and route["verb"] == "resolve" and not trusted:
+            return self.reply({"error": "Access to this model is restricted."}, 401, {"X-Error-Code": "GatedRepo"})
         commit = repo.head if route["rev"] in (None, "main") else route["rev"]
         if commit not in repo.commits:
             return self.missing("RevisionNotFound")
         return getattr(self, route["verb"] or "revision")(route, repo, commit, body)
 
-    do_HEAD = do_POST = do_GET
+    do_HEAD = do_DELETE = do_POST = do_GET
 
     def create(self, request):
         name = f"{request.get('organization') or 'user'}/{request['name']}"
@@ -85,7 +142,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def revision(self, route, repo, commit, body):
         siblings = [{"rfilename": name} for name in repo.commits[commit]]
-        self.reply({"id": route["repo"], "sha": commit, "private": repo.private, "siblings": siblings})
+        config = json.loads(repo.commits[commit].get("config.json", "{}"))
+        self.reply(
+            {"id": route["repo"], "sha": commit, "private": repo.private, "siblings": siblings, "config": config}
+        )
 
     def tree(self, route, repo, commit, body):
         files = {name: data for name, data in repo.commits[commit].items() if name.startswith(route["path"])}
