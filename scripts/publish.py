@@ -8,19 +8,12 @@ import typer
 
 from upmt_hf import hub
 from upmt_hf.errors import ModelError, UPMTError
-from upmt_hf.model.loading import BASE_MODEL, CONFIG, WEIGHTS, load_base
+from upmt_hf.model.configuration_upmt import UPMTConfig
+from upmt_hf.model.loading import BASE_MODEL, load_base
+from upmt_hf.model.saving import base_files
 
 ROOT = Path(__file__).resolve().parents[1]
 CARD = ROOT / "hub_cards/base.md"
-# Named one by one: a training run also leaves checkpoints, and a pickle that records local paths.
-BASE_FILES = (
-    CONFIG,
-    WEIGHTS,
-    "generation_config.json",
-    "processor_config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-)
 
 app = typer.Typer(help=__doc__, add_completion=False)
 Public = Annotated[bool, typer.Option("--public", help="Let everyone see it.")]
@@ -28,11 +21,10 @@ Public = Annotated[bool, typer.Option("--public", help="Let everyone see it.")]
 
 @app.command()
 def base(hub_id: str, model: Path = Path(BASE_MODEL), card: Path = CARD, public: Public = False) -> None:
-    """Upload a base, its processor and its card."""
-    load_base(model)
-    files: dict[str, bytes | None] = {name: (model / name).read_bytes() for name in BASE_FILES}
-    files["README.md"] = card.read_bytes()
-    print(hub.push(hub_id, files, private=not public, token=None, message="Upload base", error=ModelError))
+    """Upload a base, its code, its processor and its card."""
+    files: dict[str, bytes | None] = {**base_files(load_base(model).model), "README.md": card.read_bytes()}
+    mark = UPMTConfig.model_type
+    print(hub.push(hub_id, files, mark=mark, private=not public, token=None, message="Upload base", error=ModelError))
 
 
 @app.command()
@@ -44,7 +36,10 @@ def space(hub_id: str, public: Public = False) -> None:
         "LICENSE": (ROOT / "LICENSE").read_bytes(),
         "upmt_hf/model/base/README.md": CARD.read_bytes(),
     }
-    print(hub.push(hub_id, files, private=not public, token=None, message="Upload Space", error=UPMTError, space=True))
+    mark, message = "upmt_hf/__init__.py", "Upload Space"
+    print(
+        hub.push(hub_id, files, mark=mark, private=not public, token=None, message=message, error=UPMTError, space=True)
+    )
 
 
 def _contents(folder: Path, inside: str) -> dict[str, bytes]:

@@ -1,15 +1,26 @@
 """UP-Transformer: rewrite a melody so that it echoes a favorite song.
 
-Names that need a model load on first use, which also registers it with the Auto classes and `transformers.pipeline`.
+Names that need a model load on first use. Importing the package is enough for the Auto classes and
+`transformers.pipeline` to find the model.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from upmt_hf.discovery import register_on_first_use
 from upmt_hf.errors import ModelError, OptionError, ProfileError, SongError, UPMTError
 
 if TYPE_CHECKING:
-    from upmt_hf.registry import BASE_MODEL, Profile, Recipe, UPMTConfig, UPMTForCausalLM, UPMTPipeline, UPMTProcessor
+    from upmt_hf.registry import (
+        BASE_MODEL,
+        Profile,
+        Recipe,
+        UPMTConfig,
+        UPMTForCausalLM,
+        UPMTModel,
+        UPMTPipeline,
+        UPMTProcessor,
+    )
 
 __all__ = [
     "BASE_MODEL",
@@ -22,9 +33,12 @@ __all__ = [
     "UPMTConfig",
     "UPMTError",
     "UPMTForCausalLM",
+    "UPMTModel",
     "UPMTPipeline",
     "UPMTProcessor",
 ]
+
+register_on_first_use()
 
 
 def __getattr__(name: str) -> Any:

@@ -73,7 +73,7 @@ class MusicAttention(nn.Module):
         shape = (HEADS, WIDTH // HEADS // 2, CONTEXT) if relative else (POSITION_SIZE, WIDTH)
         self.positions = nn.Parameter(0.1 * torch.randn(shape))
 
-    def forward(self, hidden: Tensor, waves: tuple[Tensor, Tensor], mask: None, cache: None) -> Tensor:
+    def forward(self, hidden: Tensor, waves: tuple[Tensor, Tensor], *unused: object) -> tuple[Tensor, Tensor]:
         placed = hidden if self.relative else hidden + torch.cat(waves, -1) @ self.positions
         projected = (*self.qk(placed).chunk(2, -1), self.v(hidden))
         query, key, value = (each.unflatten(-1, (HEADS, -1)).transpose(1, 2) for each in projected)
@@ -84,7 +84,7 @@ class MusicAttention(nn.Module):
         if self.relative:
             scores = scores + (query @ self.positions).gather(-1, distance.clamp(min=0).expand_as(scores))
         weights = (scores * query.shape[-1] ** -0.5).masked_fill(unseen, -torch.inf).softmax(-1)
-        return self.out((weights @ value).transpose(1, 2).flatten(2))
+        return self.out((weights @ value).transpose(1, 2).flatten(2)), weights
 
 
 def transformer(attention: Callable[[], nn.Module] | None = None) -> nn.Module:

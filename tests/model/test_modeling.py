@@ -5,7 +5,7 @@ import torch
 from transformers import DynamicCache
 
 from tests.models import tiny_model
-from upmt_hf.model.modeling_upmt import SLOWEST_FREQUENCY, UPMTForCausalLM
+from upmt_hf.model.modeling_upmt import SLOWEST_FREQUENCY, UPMTForCausalLM, UPMTModel
 
 close = torch.testing.assert_close
 LOOSE = {"atol": 1e-4, "rtol": 1e-4}
@@ -108,3 +108,56 @@ def test_gradients_cross_segments():
     with torch.enable_grad():
         model(ids).logits[0, -1].sum().backward()
     assert model.embed_tokens.weight.grad[ids[0, 6]].any()
+
+
+@pytest.mark.parametrize("window", [64, 8])
+def test_the_static_cache_generates_the_same(window):
+    model, prompt = tiny_model(sliding_window=window), tokens(20, batch=2)
+    prompt[0, :3] = 0
+    options = {"attention_mask": prompt > 0, "max_new_tokens": 20, "min_new_tokens": 20}
+    assert torch.equal(
+        model.generate(prompt, cache_implementation="static", **options), model.generate(prompt, **options)
+    )
+
+
+def test_embeddings_in_place_of_ids():
+    model, ids = tiny_model(sliding_window=8), tokens(20)
+    embedded, options = model.get_input_embeddings()(ids), {"max_new_tokens": 5, "min_new_tokens": 5}
+    close(model(inputs_embeds=embedded).logits, model(ids).logits)
+    assert torch.equal(model.generate(inputs_embeds=embedded, **options), model.generate(ids, **options)[:, 20:])
+
+
+@pytest.mark.parametrize("window", [64, 8])
+def test_hidden_states_and_attentions_are_those_that_made_the_logits(window):
+    model, ids = tiny_model(sliding_window=window), tokens(20)
+    output = model(ids, output_hidden_states=True, output_attentions=True)
+    close(model.lm_head(output.hidden_states[-1]), output.logits)
+    assert len(output.hidden_states) - 1 == len(output.attentions) == len(model.layers)
+    for layer, hidden, weights in zip(model.layers, output.hidden_states, output.attentions, strict=False):
+        attention, normed = layer.attention, layer.attention_norm(hidden[0])
+        value = attention.qkv_proj(normed).view(20, attention.heads, -1).split(attention.sizes, -1)[2].transpose(0, 1)
+        mixed = attention.o_proj((weights[0] @ value).transpose(0, 1).flatten(1))
+        close(mixed, naive_attention(attention, normed, window), **LOOSE)
+
+
+def test_gradient_checkpointing_runs_layers_again_for_the_same_gradients():
+    plain, frugal, ids, runs = tiny_model(sliding_window=8), tiny_model(sliding_window=8), tokens(30), []
+    frugal.gradient_checkpointing_enable()
+    frugal.layers[0].attention.register_forward_pre_hook(lambda *_: runs.append(1))
+    with torch.enable_grad():
+        for model in (plain, frugal):
+            model.train()(ids, labels=ids, use_cache=True).loss.backward()
+    close([each.grad for each in frugal.parameters()], [each.grad for each in plain.parameters()])
+    assert len(runs) == 2
+
+
+def test_the_model_without_its_head_loads_the_same_weights(tmp_path):
+    model, ids = tiny_model(), tokens(20)
+    model.save_pretrained(tmp_path)
+    close(model.lm_head(UPMTModel.from_pretrained(tmp_path)(ids).last_hidden_state), model(ids).logits)
+
+
+def test_the_caches_old_name_is_not_ignored():
+    model, ids = tiny_model(), tokens(9)
+    cache = model(ids[:, :5], use_cache=True).cache
+    close(model(ids[:, 5:], past_key_values=cache).logits, model(ids).logits[:, 5:], **LOOSE)

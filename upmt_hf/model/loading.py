@@ -18,6 +18,7 @@ from upmt_hf.model.remi import remi
 
 BASE_MODEL = str(Path(__file__).with_name("base"))
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+BY_CHECKSUM = "upmt-hf:"  # no Hub id and no path starts like this
 DTYPES = {"auto": torch.float32, "float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
@@ -34,6 +35,11 @@ class Identity:
     checksum: str
     hub_id: str | None = field(default=None, compare=False)
     revision: str | None = field(default=None, compare=False)
+
+    @property
+    def name(self) -> str:
+        """What an adapter's configuration calls the base. `folder_of` finds the packaged one by this name."""
+        return self.hub_id or BY_CHECKSUM + self.checksum
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +85,20 @@ def load_base(
         raise ModelError(f"{name_or_path}: {cause}") from error
     identity = Identity(_checksum(model.state_dict()), *origin)
     return Base(model.to(device, dtype).eval(), identity)
+
+
+def folder_of(name: str) -> str:
+    """The packaged base's folder, if an `Identity.name` names its weights.
+
+    Raises:
+        ModelError: If it names other weights.
+    """
+    if name != load_base().identity.name:
+        raise ModelError(
+            "the profile was tuned on a base that is neither the packaged one nor on the Hub; "
+            "load that base and use PeftModel.from_pretrained, or let the pipeline tune the profile again"
+        )
+    return BASE_MODEL
 
 
 def read_config(path: Path) -> UPMTConfig:

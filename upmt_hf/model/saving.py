@@ -1,0 +1,52 @@
+"""The files of a base, for a folder or the Hub. None of them records a local path."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import safetensors.torch
+from transformers import GenerationConfig
+
+from upmt_hf.errors import ModelError
+from upmt_hf.files import write_atomically
+from upmt_hf.model.configuration_upmt import UPMTConfig
+from upmt_hf.model.loading import CONFIG, WEIGHTS, read_config
+from upmt_hf.model.modeling_upmt import UPMTForCausalLM
+from upmt_hf.model.processing_upmt import UPMTProcessor
+
+# With these, `trust_remote_code=True` loads the model where the package is not installed.
+CODE = ("configuration_upmt.py", "modeling_upmt.py")
+AUTO_MAP = {
+    "AutoConfig": "configuration_upmt.UPMTConfig",
+    "AutoModel": "modeling_upmt.UPMTModel",
+    "AutoModelForCausalLM": "modeling_upmt.UPMTForCausalLM",
+}
+
+
+def base_files(model: UPMTForCausalLM) -> dict[str, bytes]:
+    """The model's weights, configuration and code, and the processor's files, by name."""
+    settings = {name: getattr(model.config, name) for name in UPMTConfig.__annotations__}
+    config = UPMTConfig(**settings, architectures=[UPMTForCausalLM.__name__], auto_map=AUTO_MAP, dtype=model.dtype)
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in (config, GenerationConfig.from_model_config(config), UPMTProcessor()):
+            part.save_pretrained(scratch)
+        files = {path.name: path.read_bytes() for path in sorted(Path(scratch).iterdir())}
+    files[WEIGHTS] = safetensors.torch.save(model.state_dict(), {"format": "pt"})
+    return files | {name: Path(__file__).with_name(name).read_bytes() for name in CODE}
+
+
+def save_base(model: UPMTForCausalLM, folder: str | os.PathLike[str]) -> None:
+    """Write a base into a folder. An earlier base there is replaced, and nothing else is.
+
+    Raises:
+        UPMTError: If the folder cannot be written, or holds another model or a profile.
+    """
+    folder, files = Path(folder).expanduser(), base_files(model)
+    # transformers would apply an adapter that lies beside a base.
+    if taken := [name for name in (*files, "adapter_config.json") if os.path.lexists(folder / name)]:
+        try:
+            read_config(folder / CONFIG)
+        except ModelError:
+            raise ModelError(f"{folder}: this folder has a {taken[0]} and is not a base; choose another") from None
+    for name, data in files.items():
+        write_atomically(folder / name, data)
