@@ -50,7 +50,7 @@ class Profile:
     adapter: Adapter | None = field(default=None, repr=False)
     losses: tuple[float, ...] = field(default=(), repr=False)
     titles: tuple[str, ...] = ()
-    paths: tuple[Path, ...] = field(default=(), repr=False)
+    paths: tuple[Path | None, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.favorites) <= MAX_FAVORITES or sum(map(len, self.favorites)) > MAX_NOTES:
