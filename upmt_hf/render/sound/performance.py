@@ -28,6 +28,7 @@ Curve = tuple[np.ndarray, np.ndarray]  # increasing times, and a value for each
 _FIRST_EFFECT = 96  # from here on, some programs have no clear pitch
 _MELODY_VELOCITIES = (70, 100)  # between which its typical note is played
 _SHORTEST, _LONGEST = 0.06, 24.0  # seconds that a note lasts
+_LONGEST_PEDAL = 3.0  # seconds that it rings on; in some files the pedal never lifts
 _LEAD_IN, _PAUSE, _LONGEST_SILENCE = 0.1, 1.2, 4.0  # seconds
 
 
@@ -70,7 +71,8 @@ def perform(analysis: Analysis) -> Performance:
     song, tune = analysis.song, analysis.melody.notes
     sounds = np.zeros(len(song.notes), SOUND)
     sounds["key"], sounds["pitch"], sounds["channel"] = song.notes["key"], song.notes["pitch"], song.outlets
-    sounds["start"], sounds["end"] = song.seconds(song.notes["start"]), song.seconds(playing.releases(song))
+    sounds["start"] = song.seconds(song.notes["start"])
+    sounds["end"] = np.minimum(song.seconds(playing.releases(song)), song.seconds(song.notes["end"]) + _LONGEST_PEDAL)
     sounds["program"], sounds["pan"] = np.where(song.pitched, playing.programs(song), DRUMS), playing.pans(song)
     levels = playing.heard_levels(song)
     sounds["velocity"] = song.notes["velocity"] * levels / (levels.max() or 1) * song.audible

@@ -11,11 +11,11 @@ from upmt_hf.render.sound.performance import BLOCK, DRUMS, RATE, Blocks, Perform
 from upmt_hf.render.sound.tones import resampled, tone
 
 _LAYER = 26  # velocities that share one sample, and differ in level only
-_LONGEST_KEPT = 4  # seconds of a sample that is worth keeping for other notes
+_LONGEST_KEPT = 8  # seconds of a sample that is worth keeping for other notes
 _IN_TUNE = 0.03  # semitones of bend that nobody hears
 _KEYBOARD_WIDTH = 0.008  # pan for each semitone from middle C, which gives an unpanned piano some width
 
-_kept_tone = lru_cache(maxsize=256)(tone)
+_kept_tone = lru_cache(maxsize=192)(tone)
 
 
 def play(performance: Performance, count: int) -> Blocks:

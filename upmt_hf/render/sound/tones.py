@@ -6,15 +6,20 @@ import numpy as np
 
 from upmt_hf.render.sound.performance import RATE
 
-_MOST_PARTIALS = 40
+_MOST_PARTIALS = 48
 _HIGHEST = 0.42 * RATE  # hertz; above it, vibrato would fold a partial back
 _FAINTEST = 1e-3  # of the strongest partial's amplitude
 _STRIDE = 250  # samples, which divide a second
 _LOUDNESS_SPAN = RATE // 2  # samples over which all instruments are equally loud
 _MIDDLE_C = 261.63  # hertz
+# Powers of a note's frequency over middle C's: higher notes have fewer partials, reach higher and die sooner.
+_THINNING, _BRIGHTENING, _HASTENING = 0.15, 0.3, 0.6
+_ROLL_OFF = 2.5  # the power of the frequency by which partials fall above the brightness
+_FORCE_OCTAVES = 1.5  # by which the softest playing lowers the brightness
 _AFTERSOUND_DECAY = 0.18  # of the prompt sound's
 _BLOOM = 0.6  # of a blown or bowed partial far above the brightness, the share that comes in late
 _VIBRATO_HERTZ, _VIBRATO_DELAY = (4.9, 5.7), 0.45  # between which each note's rate lies; seconds to its full depth
+_TREMOLO = 0.012  # the share by which the level swings for each cent of vibrato
 _KNOCK_HERTZ, _KNOCK_DECAY, _KNOCK_MODES = (90, 1400), 45, 10  # of a body; nepers a second
 _BREATH_HERTZ = (900, 4500)
 
@@ -24,7 +29,7 @@ class Timbre:
     """How an instrument sounds.
 
     Attributes:
-        slope: Partial n starts with the amplitude n ** -slope.
+        slope: At middle C, partial n starts with the amplitude n ** -slope.
         brightness: The hertz above which partials fall away, at middle C and full force.
         attack: Seconds in which the note comes in.
         release: Seconds in which it fades once it is let go.
@@ -72,7 +77,7 @@ def tone(timbre: Timbre, pitch: int, force: float, seconds: int) -> np.ndarray:
     if timbre.vibrato:
         time = np.arange(length, dtype=np.float32) / RATE
         swing = np.sin(2 * np.pi * random.uniform(*_VIBRATO_HERTZ) * time) * np.minimum(time / _VIBRATO_DELAY, 1)
-        wave = resampled(wave, 1 + (2 ** (timbre.vibrato / 1200) - 1) * swing)
+        wave = resampled(wave, 1 + (2 ** (timbre.vibrato / 1200) - 1) * swing) * (1 + _TREMOLO * timbre.vibrato * swing)
     wave = wave[:length] / np.sqrt(np.square(wave[:_LOUDNESS_SPAN]).mean())
     if timbre.breath:
         wave += timbre.breath * np.resize(np.roll(_BREATH, random.integers(len(_BREATH))), length)
@@ -102,9 +107,11 @@ _BREATH = band_noise(*_BREATH_HERTZ, RATE)
 def _partials(timbre: Timbre, fundamental: float, cutoff: float) -> tuple[np.ndarray, np.ndarray]:
     """The hertz and the amplitude of each audible partial."""
     numbers = np.arange(1, (len(timbre.ratios) or _MOST_PARTIALS) + 1)
-    stiffness = timbre.stiffness * fundamental / _MIDDLE_C
+    register = fundamental / _MIDDLE_C
+    stiffness = timbre.stiffness * register
     hertz = fundamental * np.array(timbre.ratios or numbers) * np.sqrt(1 + stiffness * (numbers**2 - 1))
-    levels = numbers**-timbre.slope * np.where(numbers % 2, 1, timbre.evens) / np.hypot(1, (hertz / cutoff) ** 2.5)
+    levels = numbers ** -(timbre.slope * register**_THINNING) * np.where(numbers % 2, 1, timbre.evens)
+    levels /= np.hypot(1, (hertz / cutoff) ** _ROLL_OFF)
     if timbre.struck_at:
         levels *= np.abs(np.sin(np.pi * numbers * timbre.struck_at))
     for centre, decibels in timbre.body:
@@ -118,9 +125,9 @@ def _modes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Complex amplitudes a and exponents s, for which the note at t seconds is the real part of sum(a * e^(s t))."""
     register = fundamental / _MIDDLE_C
-    cutoff = timbre.brightness * register**0.4 * 2 ** (1.5 * (force - 1))  # harder playing is brighter
+    cutoff = timbre.brightness * register**_BRIGHTENING * 2 ** (_FORCE_OCTAVES * (force - 1))
     hertz, levels = _partials(timbre, fundamental, cutoff)
-    decays = timbre.decay * register**0.6 + timbre.damping * (hertz / 1000) ** 2
+    decays = timbre.decay * register**_HASTENING + timbre.damping * (hertz / 1000) ** 2
 
     def phased(amplitudes: np.ndarray) -> np.ndarray:
         return amplitudes * np.exp(2j * np.pi * random.random(len(amplitudes)))
