@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,9 @@ from upmt_hf.theory.metre import STEPS
 SAME_TUNE = 0.98  # the share of the reference's notes that must be found
 LITTLE_ADDED = 0.9  # the share of our notes that the reference must have somewhere; it leaves out first endings
 
-Note = tuple[int, int]  # the pitch, and the steps to the next note
+_FINE = 2 * STEPS  # parts of a quarter note, to hold thirty-seconds too
+
+Note = tuple[int, int]  # the pitch, and the fine steps to the next note
 app = typer.Typer()
 
 
@@ -35,7 +38,7 @@ def melody(song: Song) -> list[Note]:
     part = next((number for number, part in enumerate(song.parts) if part.name == MELODY), 0)
     notes = song.notes[song.notes["part"] == part]
     tops = dict(
-        zip(np.rint(notes["start"] / song.file.division * STEPS).tolist(), notes["pitch"].tolist(), strict=True)
+        zip(np.rint(notes["start"] / song.file.division * _FINE).tolist(), notes["pitch"].tolist(), strict=True)
     )
     return list(zip(tops.values(), np.diff([*tops], append=max(tops)).astype(int).tolist(), strict=True))
 
@@ -57,12 +60,10 @@ def musicxml(scores: Path, references: Path) -> None:
         start = time.process_time()
         lead = analyse(song := read_score(path.read_bytes(), path.name)).lead
         seconds.append(time.process_time() - start)
-        ours = list(zip(lead.pitches.tolist(), [*lead.gaps[:-1].tolist(), 0], strict=True))
+        ours = list(zip(lead.pitches.tolist(), [*(2 * lead.gaps[:-1]).tolist(), 0], strict=True))
         theirs = melody(read_song(references / f"{path.stem}.mid"))
         found = shared_in_order(ours, theirs) / len(theirs)
-        known = np.mean(
-            [pair in set(zip(theirs, theirs[1:], strict=False)) for pair in zip(ours, ours[1:], strict=False)]
-        )
+        known = np.mean([pair in set(pairwise(theirs)) for pair in pairwise(ours)])
         right.append(found >= SAME_TUNE and known >= LITTLE_ADDED)
         if not right[-1] or song.notices:
             print(f"{path.stem}: found {found:.3f}, known {known:.3f}", *song.notices)

@@ -97,7 +97,8 @@ class Voice:
             if name := re.search(r'\b(?:name|nm)="([^"]*)"', value):
                 self.name = name[1]
             shifts = {word: int(by) for word, by in re.findall(r"\b(octave|transpose)=([+-]?\d\d?)", value)}
-            shifts |= {"clef": int(f"{sign}1") for sign in re.findall(r"(?:treble|bass|tenor|alto)([+-])8", value)}
+            if clef := re.search(r"(?:treble|bass|tenor|alto)(?:([+-])8)?", value):
+                shifts["clef"] = int(f"{clef[1]}1") if clef[1] else 0
             self.shifts = self.shifts | {word: by * (1 if word == "transpose" else 12) for word, by in shifts.items()}
 
     def _set_key(self, value: str) -> None:

@@ -61,7 +61,7 @@ def _strains(bars: list[Bar]) -> Iterator[_Strain]:
                 raise _Malformed
             yield _Strain(range(start, index), [range(0)])
             start, opened = index, True
-        if bar.ending:
+        if bar.ending and index > start:
             endings, after = _endings(bars, index)
             yield _Strain(range(start, index), endings)
             start, index, opened = after, after, False
@@ -85,7 +85,7 @@ def _endings(bars: list[Bar], start: int) -> tuple[list[range], int]:
     while passes := _ending_at(bars, start):
         if by_pass.keys() & passes:
             raise _Malformed
-        stop = _repeat_sign_after(bars, start)
+        stop = None if bars[start].opens_repeat else _repeat_sign_after(bars, start)
         goes_back = stop is not None and (not by_pass or not {1}.issuperset(_ending_at(bars, stop)))
         if stop is None or not goes_back:
             if not by_pass:
@@ -113,9 +113,9 @@ def _repeat_sign_after(bars: list[Bar], start: int) -> int | None:
 
 
 def _bracket_end(bars: list[Bar], start: int) -> int:
-    """The bar after a last ending."""
+    """The bar after a last ending, which has no bars of its own if the next repeat starts with it."""
     for index in range(start, len(bars)):
-        if index > start and (bars[index].opens_repeat or bars[index].ending):
+        if bars[index].opens_repeat or (index > start and bars[index].ending):
             return index
         if bars[index].ends_strain or bars[index].times > 1:
             return index + 1
@@ -140,6 +140,7 @@ def _with_jump(bars: list[Bar], repeated: list[int], unrepeated: list[int]) -> l
         raise _Malformed
     first_time = repeated[: len(repeated) - repeated[::-1].index(jump)]
     last = min(exits or [bar for bar in marked("fine") if bar >= target] or [jump])
-    again = [bar for bar in unrepeated if target <= bar <= last]
+    route = unrepeated if last in unrepeated else repeated[: repeated.index(last) + 1]  # to a fine in a first ending
+    again = [bar for bar in route if target <= bar <= last]
     onward = codas[0] if exits else len(bars) if "fine" in bars[last].signs else jump + 1
     return first_time + again + [bar for bar in repeated if bar >= onward]
