@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from upmt_hf.formats.song import Song
+from upmt_hf.music.melody.embellishment import Embellishments, find_embellishments
 from upmt_hf.music.melody.voice import nearest
 from upmt_hf.music.time.grid import Grid
 from upmt_hf.theory.chords import NO_CHORD, chord_tones
@@ -34,16 +35,47 @@ class Followers:
     Attributes:
         notes: Indices into `Song.notes`.
         leaders: For each, the position in the melody of the note that it follows.
+        rigid: For each, whether it keeps its interval whatever that is, as an overtone or an ornament does.
     """
 
     notes: np.ndarray
     leaders: np.ndarray
+    rigid: np.ndarray
 
 
 def find_followers(song: Song, grid: Grid, melody: np.ndarray) -> Followers:
-    """Find the doublings and parallel harmonies of `melody`, which indexes `song.notes` in time order."""
-    others = np.setdiff1d(np.flatnonzero(song.pitched), melody)
-    times, pitches, parts = grid.quarters(song.notes["start"]).round(7), song.notes["pitch"], song.notes["part"]
+    """Find the doublings, parallel harmonies and overtones of `melody`, which indexes `song.notes` in time order.
+
+    The ornaments of a doubling follow too. Those of the melody itself are `Melody.ornaments`.
+    """
+    embellished = find_embellishments(song, grid, plain=melody)
+    leaders = np.full(len(song.notes), -1)
+    leaders[melody] = np.arange(len(melody))
+    is_melody = leaders >= 0
+    others = np.flatnonzero(song.pitched & embellished.is_plain & ~is_melody)
+    times = grid.quarters(embellished.starts).round(7)
+    follows, their_leaders = _lines_along(song, times, melody, others)
+    leaders[others[follows]] = their_leaders[follows]
+
+    leaders = leaders[embellished.owners]
+    is_own_ornament = is_melody[embellished.owners] & ~embellished.is_overtone
+    notes = np.flatnonzero((leaders >= 0) & ~is_melody & ~is_own_ornament)
+    return Followers(notes, leaders[notes], ~embellished.is_plain[notes])
+
+
+def ornaments_of(melody: np.ndarray, embellished: Embellishments) -> Followers:
+    """The grace notes and trills of the notes of `melody`."""
+    leaders = np.full(len(embellished.owners), -1)
+    leaders[melody] = np.arange(len(melody))
+    notes = np.flatnonzero((leaders < 0) & (leaders[embellished.owners] >= 0) & ~embellished.is_overtone)
+    return Followers(notes, leaders[embellished.owners[notes]], np.ones(len(notes), bool))
+
+
+def _lines_along(
+    song: Song, times: np.ndarray, melody: np.ndarray, others: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the other notes follow the melody, and the position in it of the note nearest to each."""
+    pitches, parts = song.notes["pitch"], song.notes["part"]
     onsets = times[melody]
     starts = times[others] - _delays(times[others], pitches[others], parts[others], onsets, pitches[melody])
     leaders = nearest(onsets, starts)
@@ -67,7 +99,7 @@ def find_followers(song: Song, grid: Grid, melody: np.ndarray) -> Followers:
     follows |= doubles & (share(doubling_runs >= _PHRASE) >= _DOUBLING_SHARE)
     in_phrases = share(np.maximum(doubling_runs, parallel_runs) >= _PHRASE) >= 0.5
     follows |= together & in_phrases & (share(parallel | (doubling_runs >= _PHRASE)) >= _HARMONY_SHARE)
-    return Followers(others[follows], leaders[follows])
+    return follows, leaders
 
 
 def follow(analysis: "Analysis", new_pitches: np.ndarray) -> np.ndarray:
@@ -97,8 +129,8 @@ def _delays(
     lags = np.rint((starts - onsets[near]) * _ECHO_STEPS).astype(int)
     copies = ((pitches - tune[near]) % 12 == 0) & (np.abs(lags) <= _ECHO_STEPS)
     sizes = np.bincount(parts)
-    votes = np.zeros((len(sizes), 2 * _ECHO_STEPS + 1))
-    np.add.at(votes, (np.broadcast_to(parts, lags.shape)[copies], lags[copies] + _ECHO_STEPS), 1)
+    tried = 2 * _ECHO_STEPS + 1
+    votes = np.bincount((parts * tried + lags + _ECHO_STEPS)[copies], minlength=len(sizes) * tried).reshape(-1, tried)
     echoes = votes.max(axis=1) >= np.maximum(_DOUBLING_SHARE * sizes, _DOUBLING_RUN)
     return (echoes * (votes.argmax(axis=1) / _ECHO_STEPS - 1))[parts]
 

@@ -1,17 +1,20 @@
 """Which notes of a song are its melody."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from upmt_hf.errors import OptionError, SongError
 from upmt_hf.formats.song import Song
 from upmt_hf.music.melody import WEIGHTS, hints
-from upmt_hf.music.melody.handover import carriers, join
+from upmt_hf.music.melody.doubling import Followers, ornaments_of
+from upmt_hf.music.melody.embellishment import Embellishments, find_embellishments
+from upmt_hf.music.melody.handover import carriers, fill_rests, join
 from upmt_hf.music.melody.parts import part_graph, stretch_of
 from upmt_hf.music.melody.separation import separate
-from upmt_hf.music.melody.voice import timed_notes, top_line
+from upmt_hf.music.melody.voice import in_order, timed_notes, top_line
 from upmt_hf.music.network import probabilities, score
 from upmt_hf.music.time.grid import Grid
 
@@ -20,6 +23,7 @@ Track = int | Literal["busiest"] | None
 MIN_NOTES = 12
 _MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
 _SOLO = 0.8  # a part with this share of the notes is its own accompaniment
+_ALONE = 0.9  # a line with this share of its part has no accompaniment there
 _SOMEONE = 1.0  # log odds; the fitted network is too ready to hear no melody in a stretch
 _SCALE_RUN = 7  # steps one way that make a scale
 _CLEAR_LEAD = 3  # times the chances of the closest rival
@@ -35,6 +39,7 @@ class Melody:
         reason: Why that part, in a few words, and which parts take the melody over.
         runner_up: The next likeliest part, if any.
         certain: False when the choice was close, or when no part sounds much like a tune.
+        embellished: What embellishes each note of the song.
     """
 
     notes: np.ndarray
@@ -42,6 +47,35 @@ class Melody:
     reason: str
     runner_up: int | None
     certain: bool
+    embellished: Embellishments
+
+    @property
+    def starts(self) -> np.ndarray:
+        """The tick at which each note is heard to start: that of its ornament, if the ornament takes the beat."""
+        return self.embellished.starts[self.notes]
+
+    @property
+    def ends(self) -> np.ndarray:
+        """The tick at which each note ends, with its trill."""
+        return self.embellished.ends[self.notes]
+
+    @property
+    def ornaments(self) -> Followers:
+        """The grace notes and trills, which are not among `notes`."""
+        return ornaments_of(self.notes, self.embellished)
+
+    def moved_to(self, song: Song, grid: Grid, notes: np.ndarray) -> Self:
+        """The same choice in an edited copy of the song, where these notes are the melody."""
+        return replace(self, notes=notes, embellished=find_embellishments(song, grid, plain=notes))
+
+
+class _Choice(NamedTuple):
+    """A melody as `TIMED` notes, and how it was chosen, as in `Melody`."""
+
+    line: np.ndarray
+    reason: str
+    runner_up: int | None = None
+    certain: bool = True
 
 
 def find_melody(song: Song, grid: Grid, track: Track = None) -> Melody:
@@ -59,37 +93,67 @@ def find_melody(song: Song, grid: Grid, track: Track = None) -> Melody:
     """
     if not song.pitched.any():
         raise SongError(f"{song.name}: the file has only drums")
-    parts = _pitched_parts(song, grid)
-    labelled = [part for part in parts if song.parts[part].name.strip().casefold() == "melody"]
-    if track is not None:
-        part = _requested(song, parts, track)
-        line = top_line(parts[part]) if part in labelled else _tune_in(song, parts[part])
-        _require_tune(f"{song.name}, part {part + 1}", line)
-        return Melody(line["index"], part, "the busiest part" if track == "busiest" else "your choice", None, True)
-    # A name that several parts share with no others beside them is the title of a single-track file.
-    if len(labelled) == 1 or 0 < len(labelled) < len(parts):
-        line = top_line(timed_notes(song, grid, np.flatnonzero(np.isin(song.notes["part"], labelled))))
+    embellished = find_embellishments(song, grid)
+    parts = _by_part(song, timed_notes(song, grid, np.flatnonzero(song.pitched), embellished))
+    line, reason, runner_up, certain = _found(song, grid, parts) if track is None else _asked(song, parts, track)
+    counts = np.bincount(song.notes["part"][line["index"]])
+    main = int(counts.argmax())
+    if others := [str(part + 1) for part in np.flatnonzero(counts) if part != main]:
+        reason += f"; handed to part{'s' * (len(others) > 1)} {', '.join(others)} in places"
+    return Melody(line["index"], main, reason, None if runner_up == main else runner_up, certain, embellished)
+
+
+def _is_labelled(song: Song, part: int) -> bool:
+    return song.parts[part].name.strip().casefold() == "melody"
+
+
+def _asked(song: Song, parts: dict[int, np.ndarray], track: int | str) -> _Choice:
+    part = _requested(song, parts, track)
+    line = top_line(parts[part]) if _is_labelled(song, part) else _tune_in(song, parts[part])
+    _require_tune(f"{song.name}, part {part + 1}", line)
+    return _Choice(line, "the busiest part" if track == "busiest" else "your choice")
+
+
+def _found(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> _Choice:
+    labelled = [part for part in parts if _is_labelled(song, part)]
+    # A name that all the parts of one track share, with no others beside them, is the title of the file.
+    is_title = len(labelled) == len(parts) > 1 and len({song.parts[part].track for part in parts}) == 1
+    if labelled and not is_title:
+        line = top_line(in_order(np.concatenate([parts[part] for part in labelled])))
+        line = _completed(song, line, parts, hints.says_melody)
         _require_tune(f"{song.name}, part {labelled[0] + 1}", line)
-        return Melody(line["index"], labelled[0], "its name", None, True)
+        return _Choice(line, "its name")
 
     tuneful = _candidates(song, parts)
     if len(tuneful) > 1:
-        return _choose(song, grid, tuneful)
-    part, notes = next(iter((tuneful or parts).items()))
-    line = _tune_in(song, notes)
+        choice = _weighed(song, grid, tuneful)
+    else:
+        notes = next(iter((tuneful or parts).values()))
+        line = _tune_in(song, notes)
+        alone = len(line) >= _ALONE * len(notes)
+        reason = "the only part with a tune" + ("" if alone else ", picked out of its accompaniment")
+        choice = _Choice(line, reason, certain=alone)
+    line = _completed(song, choice.line, parts, lambda name: hints.name_weight(name) >= hints.DECISIVE / 2)
     _require_tune(song.name, line)
-    alone = len(line) >= 0.9 * len(notes)
-    reason = "the only part with a tune" + ("" if alone else ", picked out of its accompaniment")
-    return Melody(line["index"], part, reason, None, alone)
+    return choice._replace(line=line)
 
 
-def _pitched_parts(song: Song, grid: Grid) -> dict[int, np.ndarray]:
-    """Each pitched part's `TIMED` notes, busiest first, in an order that owes nothing to the order of tracks."""
-    notes = timed_notes(song, grid, np.flatnonzero(song.pitched))
+def _completed(song: Song, line: np.ndarray, parts: dict[int, np.ndarray], leads: Callable[[str], bool]) -> np.ndarray:
+    """A line whose track is named as the lead, with its rests filled from other tracks that are, such as "Melody 2"."""
+    main = song.parts[np.bincount(song.notes["part"][line["index"]]).argmax()]
+    if leads(main.name):
+        for part, notes in list(parts.items())[:_MAX_CANDIDATES]:
+            if song.parts[part].track != main.track and leads(song.parts[part].name):
+                line = fill_rests(line, top_line(notes) if hints.says_melody(main.name) else _tune_in(song, notes))
+    return line
+
+
+def _by_part(song: Song, notes: np.ndarray) -> dict[int, np.ndarray]:
+    """Each part's `TIMED` notes, busiest first, in an order that owes nothing to the order of tracks."""
     owners = song.notes["part"][notes["index"]]
     order = np.argsort(owners, kind="stable")
     numbers, firsts = np.unique(owners[order], return_index=True)
-    parts = dict(zip(numbers.tolist(), np.split(notes[order], firsts[1:]), strict=True))
+    parts = dict(zip(numbers.tolist(), np.split(notes.take(order), firsts[1:]), strict=True))
 
     def rank(part: int) -> tuple[int, int, float, int]:
         return -len(parts[part]), -parts[part]["pitch"].sum(), parts[part]["start"].sum(), song.parts[part].channel
@@ -121,7 +185,7 @@ def _candidates(song: Song, parts: dict[int, np.ndarray]) -> dict[int, np.ndarra
     return {part: parts[part] for part in (max(same, key=promise) for same in copies.values())}
 
 
-def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
+def _weighed(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> _Choice:
     """Weigh the parts against each other stretch by stretch, and follow the melody through them."""
     numbers, notes = list(parts), list(parts.values())
     syllables = hints.syllable_times(song, grid)
@@ -155,9 +219,7 @@ def _choose(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> Melody:
         reason = "its name"
     elif sung[main] - sung[runner_up] >= hints.DECISIVE / 4:
         reason = "the lyrics fall on its notes"
-    if others := sorted(numbers[i] + 1 for i in np.flatnonzero(counts) if i != main):
-        reason += f"; handed to part{'s' * (len(others) > 1)} {', '.join(map(str, others))} in places"
-    return Melody(line["index"], numbers[main], reason, numbers[runner_up], bool(certain))
+    return _Choice(line, reason, numbers[runner_up], bool(certain))
 
 
 def _shared(line: np.ndarray, other: np.ndarray) -> float:

@@ -19,6 +19,7 @@ def _words(whole: str, anywhere: str = "") -> re.Pattern[str]:
     return re.compile("|".join([rf"\b({whole.replace(' ', '|')})\b", *plain_words(anywhere).split()]))
 
 
+_MELODY = _words(r"melod(y|ie|ia|i|ies|ija) mel melo tune \w+melodie", "旋律 メロ 멜로디 мелоди")
 # The first match counts, so that "backing vocals" and "soprano sax" are not taken for the singer.
 _NAMES = [
     (
@@ -31,7 +32,7 @@ _NAMES = [
         -3.0,
     ),
     (_words(r"chorus choir chor choeurs? coro oohs? aahs? (voice|voix|voz|voce)\s([2-9]|i[iv]+)"), 0.0),
-    (_words(r"melod(y|ie|ia|i|ies|ija) mel melo tune \w+melodie", "旋律 メロ 멜로디 мелоди"), DECISIVE),
+    (_MELODY, DECISIVE),
     (_words(r"sax\w* synth\w* recorder guitar\w* gtr square saw\w* solo\svox lead\s\d\s\w+"), 0.0),
     (
         _words(
@@ -58,6 +59,11 @@ def name_weight(name: str) -> float:
     plain = plain_words(name)
     weight = next((weight for words, weight in _NAMES if words.search(plain)), 0.0)
     return weight or float(bool(_FOREGROUND.search(plain)))
+
+
+def says_melody(name: str) -> bool:
+    """Whether a name is "Melody 2", "Verse melody" or the like, and not "Counter melody"."""
+    return name_weight(name) == DECISIVE and bool(_MELODY.search(plain_words(name)))
 
 
 def program_weight(program: int) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from upmt_hf.formats.song import Song
+from upmt_hf.music.melody.embellishment import Embellishments
 from upmt_hf.music.time.grid import Grid
 
 SAME_ONSET = 1 / 12  # quarter notes
@@ -11,9 +12,15 @@ SAME_ONSET = 1 / 12  # quarter notes
 TIMED = np.dtype([("start", float), ("end", float), ("pitch", int), ("velocity", int), ("index", int)])
 
 
-def timed_notes(song: Song, grid: Grid, indices: np.ndarray) -> np.ndarray:
-    """Some of the song's notes as a `TIMED` array that is the same at any resolution and in any track order."""
-    chosen = song.notes[indices]
+def timed_notes(song: Song, grid: Grid, indices: np.ndarray, embellished: Embellishments | None = None) -> np.ndarray:
+    """Some of the song's notes as a `TIMED` array that is the same at any resolution and in any track order.
+
+    With `embellished`, only the plain ones among them, each lasting as long as it does with its ornament.
+    """
+    indices = indices[embellished.is_plain[indices]] if embellished else indices
+    chosen = song.notes.take(indices)
+    if embellished:
+        chosen["start"], chosen["end"] = embellished.starts[indices], embellished.ends[indices]
     notes = np.empty(len(chosen), TIMED)
     for field in ("start", "end"):
         notes[field] = grid.quarters(chosen[field]).round(7)
@@ -23,7 +30,7 @@ def timed_notes(song: Song, grid: Grid, indices: np.ndarray) -> np.ndarray:
 
 def in_order(notes: np.ndarray) -> np.ndarray:
     """The notes by start, then pitch, end and velocity."""
-    return notes[np.lexsort((notes["velocity"], notes["end"], notes["pitch"], notes["start"]))]
+    return notes.take(np.lexsort((notes["velocity"], notes["end"], notes["pitch"], notes["start"])))
 
 
 def onset_groups(notes: np.ndarray) -> np.ndarray:
