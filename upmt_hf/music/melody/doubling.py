@@ -43,12 +43,12 @@ class Followers:
     rigid: np.ndarray
 
 
-def find_followers(song: Song, grid: Grid, melody: np.ndarray) -> Followers:
+def find_followers(song: Song, grid: Grid, melody: np.ndarray, embellished: Embellishments | None = None) -> Followers:
     """Find the doublings, parallel harmonies and overtones of `melody`, which indexes `song.notes` in time order.
 
     The ornaments of a doubling follow too. Those of the melody itself are `Melody.ornaments`.
     """
-    embellished = find_embellishments(song, grid, plain=melody)
+    embellished = embellished or find_embellishments(song, grid, plain=melody)
     leaders = np.full(len(song.notes), -1)
     leaders[melody] = np.arange(len(melody))
     is_melody = leaders >= 0
