@@ -19,6 +19,7 @@ _EXCERPT = 2 * BLOCK / RATE  # seconds
 _TYPICAL_SHARES = (0.3, 0.7)  # how far up the melody's stretches, by loudness, the typical excerpts lie
 _MOMENT = RATE // 10  # samples
 _SOUNDING = 1e-3  # of a part's power in its loudest moment
+_LOUDEST = 0.2  # the root mean square of a block, or sustained songs would be far louder than plucked ones
 _MOST_BOOST = 3.0  # of a faint backing's amplitude
 
 _ROOM = 6 * RATE // 5  # samples of reverberation
@@ -41,12 +42,14 @@ class Gains:
 
 
 def set_gains(performance: Performance, synthesizer: Synthesizer) -> Gains:
-    """Balance the parts on typical excerpts, and bring the loudest one near to `PEAK`."""
+    """Balance the parts on typical excerpts, and make the loudest one as loud as it may be."""
     excerpts = _excerpts(performance.sounds)
     count = int(np.ceil(excerpts.sounds["end"].max() * RATE / BLOCK))
     melody, rest = (np.hstack(list(part)) for part in _parts(excerpts, synthesizer, count))
     balance = _balance(melody, rest)
-    level = PEAK / (float(np.abs(melody + balance * rest).max()) or 1)
+    both = melody + balance * rest
+    loudest = max(_powers(both).reshape(count, -1).mean(axis=1)) ** 0.5
+    level = 1 / (max(float(np.abs(both).max()) / PEAK, float(loudest) / _LOUDEST) or 1)
     return Gains(level, level * balance)
 
 
@@ -87,12 +90,17 @@ def _excerpts(sounds: np.ndarray) -> Performance:
 
 def _balance(melody: np.ndarray, rest: np.ndarray) -> float:
     """What to scale the rest by, so that the melody leads it by `MELODY_LEAD`."""
-    tune, others = (np.square(part).reshape(2, -1, _MOMENT).sum(axis=(0, 2)) for part in (melody, rest))
+    tune, others = _powers(melody), _powers(rest)
     together = (tune > _SOUNDING * tune.max()) & (others > _SOUNDING * others.max())
     if not together.any():
         return 1.0
     lead = 10 * np.log10(np.median(tune[together] / others[together]))
     return min(float(10 ** ((lead - np.clip(lead, *MELODY_LEAD)) / 20)), _MOST_BOOST)
+
+
+def _powers(samples: np.ndarray) -> np.ndarray:
+    """The mean square of each moment."""
+    return np.square(samples).reshape(2, -1, _MOMENT).mean(axis=(0, 2))
 
 
 @cache
