@@ -14,6 +14,7 @@ import numpy as np
 
 from upmt_hf.errors import SongError
 
+SUFFIXES = (".mid", ".midi", ".kar", ".rmi")
 MAX_BYTES = 16 * 2**20
 MAX_EVENTS = 400_000
 MAX_CHUNKS = 4096
@@ -30,10 +31,7 @@ Messages = list[tuple[int, bytes]]  # (tick, the bytes after the delta time)
 MESSAGE = np.dtype([(name, np.int64) for name in ("tick", "kind", "channel", "first", "second", "offset")])
 
 _DATA_SIZE = [0] * 0x80 + [2] * 0x40 + [1] * 0x20 + [2] * 0x10 + [0, 1, 2, 1] + [0] * 12
-_OTHER_FORMATS = {
-    "an audio file": rb"RIFF....WAVE|ID3|\xff[\xf1-\xf3\xf9-\xfb]|OggS|fLaC|FORM|....ftyp",
-    "a MusicXML or other score file": rb"(\xef\xbb\xbf)?\s{0,99}<(\?xml|score|!DOCTYPE score)|\xff\xfe<|PK\x03\x04",
-}
+_AUDIO = rb"RIFF....WAVE|ID3|\xff[\xf1-\xf3\xf9-\xfb]|OggS|fLaC|FORM|....ftyp"
 
 
 class Event(NamedTuple):
@@ -175,14 +173,11 @@ def scan(raw: bytes) -> MidiFile:
 def _header_offset(raw: bytes) -> int:
     if not raw:
         raise SongError("the file is empty")
-    for kind, signature in _OTHER_FORMATS.items():
-        if re.match(signature, raw, re.DOTALL):
-            raise SongError(f"this is {kind}, but MIDI is needed: export or convert it to .mid")
+    if re.match(_AUDIO, raw, re.DOTALL):
+        raise SongError("this is an audio file, but MIDI is needed: export or convert it to .mid")
     at = 0 if raw.startswith(b"MThd") else raw.find(b"MThd\0\0\0\6", 0, 4096)
     if at < 0:
         raise SongError("this is not a MIDI file, and MIDI is needed")
-    if len(raw) > MAX_BYTES:
-        raise SongError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
     if len(raw) < at + 14:
         raise SongError("the MIDI file is cut off in its header")
     return at
