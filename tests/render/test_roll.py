@@ -1,12 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from matplotlib.colors import to_hex
 
 from tests.songs import FAVORITE, SONG, WALTZ, tune
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.structure.hooks import Quote
-from upmt_hf.render.roll import HOOK_COLOURS, MELODY_COLOUR, PASSAGE_COLOUR, plot_transfer, png
+from upmt_hf.render.roll import HOOK_COLOURS, MELODY_COLOUR, PASSAGE_COLOUR, WRITTEN_COLOUR, plot_transfer, png
 
 
 def quote(favorite, hook, source, start):
@@ -31,6 +33,18 @@ def test_a_hook_has_one_colour_in_its_favorite_and_in_the_result():
     assert drawn["Favorite 1"][30:38] == drawn["After"][20:28] == [PASSAGE_COLOUR] * 8
     assert drawn["Before"] == [MELODY_COLOUR] * len(song.lead)
     assert drawn["After"].count(MELODY_COLOUR) == len(song.lead) - 32
+
+
+@pytest.mark.filterwarnings("error")
+def test_lines_have_the_colours_of_their_roles_and_titles_stay_text():
+    song, roles = analyse(SONG), ("keep", "quote", "write")
+    lines = [SimpleNamespace(role=role, notes=range(8 * n, 8 * n + 8)) for n, role in enumerate(roles)]
+    quotes = [quote(0, 0, 4, 8), quote(1, 0, 4, 40)]
+    figure = plot_transfer(song, song, [song.lead] * 2, quotes, lines, titles=[r"$\oops{$", "茉莉花"])
+    assert melodies(figure)["After"][:24] == [MELODY_COLOUR] * 8 + [HOOK_COLOURS[0]] * 8 + [WRITTEN_COLOUR] * 8
+    legend = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert legend[1:4] == ["Favorite 2, hook 1", "Written by the model", "Kept as it was"]
+    assert png(figure).startswith(b"\x89PNG")
 
 
 def test_long_songs_wrap_into_numbered_rows_on_a_page_of_bounded_size():

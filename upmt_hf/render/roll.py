@@ -1,25 +1,29 @@
-"""Piano rolls of a transfer, with each quoted hook in one colour throughout (the paper's Figure 9)."""
+"""Piano rolls of a transfer, with each line in the colour of its role (after the paper's Figure 9)."""
 
 import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from textwrap import shorten
+from typing import Protocol, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba, to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import Patch
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.lead import STEPS, Bars, Lead
+from upmt_hf.music.lead import Bars, Lead
 from upmt_hf.music.structure.hooks import Quote
 from upmt_hf.theory.keys import pitch_name
+from upmt_hf.theory.metre import STEPS
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
-HOOK_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+HOOK_COLOURS = ("#d55e00", "#009e73", "#cc79a7", "#e69f00")
+WRITTEN_COLOUR = "#0072b2"
 PASSAGE_COLOUR, MELODY_COLOUR, BACKING_COLOUR = "#9c8ad0", "#30343c", "#d3d7de"
 _TEXT_COLOUR = "#5c6370"
 
@@ -27,7 +31,17 @@ _ROW_BARS = 42
 _MAX_ROWS = 4  # for each song; a longer song gets denser rows
 _WIDTH, _LEFT, _RIGHT = 13.0, 0.65, 0.15  # inches, as are the heights below
 _ROW, _NUMBERS, _GAP, _LEGEND_LINE = 1.1, 0.32, 0.06, 0.27
-_LEGEND_COLUMNS = 5
+_LEGEND_COLUMNS, _LONGEST_TITLE = 4, 26  # characters
+
+
+class Line(Protocol):
+    """What the picture needs of a result's line."""
+
+    @property
+    def role(self) -> str: ...
+
+    @property
+    def notes(self) -> range: ...
 
 
 @dataclass(frozen=True)
@@ -50,8 +64,24 @@ class _Roll:
         return cls(title, _boxes(lead.bars, lead.onsets, ends, lead.pitches), backing, marks)
 
 
-def plot_transfer(source: Analysis, output: Analysis, favorites: list[Lead], quotes: Sequence[Quote]) -> Figure:
-    """Draw each favorite, then the song before and after, wrapped into rows like a score."""
+def plot_transfer(
+    source: Analysis,
+    output: Analysis,
+    favorites: list[Lead],
+    quotes: Sequence[Quote],
+    lines: Sequence[Line] = (),
+    titles: Sequence[str] = (),
+) -> Figure:
+    """Draw each favorite, then the song before and after, wrapped into rows like a score.
+
+    Args:
+        source: The song before.
+        output: The song after.
+        favorites: Their melodies.
+        quotes: A hook has one colour, in its favorite and in the output.
+        lines: The output's. Those that the model wrote have another colour, and the kept ones stay dark.
+        titles: What the legend calls the favorites.
+    """
     hooks = sorted({(quote.hook, quote.favorite) for quote in quotes if quote.hook is not None})
     palette = {hook: HOOK_COLOURS[i % len(HOOK_COLOURS)] for i, hook in enumerate(hooks)}
     # Hooks come last, and the best last of all, so that they paint over passages that share their notes.
@@ -63,16 +93,23 @@ def plot_transfer(source: Analysis, output: Analysis, favorites: list[Lead], quo
         [_Roll.of(name, lead, [(quote.source_notes, colour) for quote, colour in coloured if quote.favorite == i])]
         for i, (name, lead) in enumerate(zip(names, favorites, strict=True))
     ]
-    groups.append([_Roll.of("Before", source, []), _Roll.of("After", output, [(q.notes, c) for q, c in coloured])])
-    legend = {f"{names[favorite]}, hook {rank + 1}": colour for (rank, favorite), colour in palette.items()}
+    written = [(line.notes, WRITTEN_COLOUR) for line in lines if line.role == "write"]
+    after = _Roll.of("After", output, written + [(quote.notes, colour) for quote, colour in coloured])
+    groups.append([_Roll.of("Before", source, []), after])
+
+    called = [_drawable(title) or name for title, name in zip(titles or names, names, strict=True)]
+    legend = [(f"{called[favorite]}, hook {rank + 1}", colour) for (rank, favorite), colour in palette.items()]
     if any(quote.hook is None for quote in quotes):
-        legend["Other quoted passages"] = PASSAGE_COLOUR
-    return _page(groups, legend | {"Melody": MELODY_COLOUR, "Accompaniment": BACKING_COLOUR})
+        legend.append(("Other quoted passages", PASSAGE_COLOUR))
+    if written:
+        legend.append(("Written by the model", WRITTEN_COLOUR))
+    melody = "Kept as it was" if any(line.role == "keep" for line in lines) else "Melody"
+    return _page(groups, [*legend, (melody, MELODY_COLOUR), ("Accompaniment", BACKING_COLOUR)])
 
 
 def plot_song(song: Analysis) -> Figure:
     """Draw one song's melody over its accompaniment."""
-    return _page([[_Roll.of("Song", song, [])]], {"Melody": MELODY_COLOUR, "Accompaniment": BACKING_COLOUR})
+    return _page([[_Roll.of("Song", song, [])]], [("Melody", MELODY_COLOUR), ("Accompaniment", BACKING_COLOUR)])
 
 
 def png(figure: Figure) -> bytes:
@@ -80,6 +117,14 @@ def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
+
+
+def _drawable(title: str) -> str:
+    """A title that fits the legend and is no formula, or nothing if the font lacks one of its letters."""
+    letters = get_font(findfont(FontProperties())).get_charmap()
+    if not all(ord(letter) in letters for letter in title):
+        return ""
+    return shorten(title, _LONGEST_TITLE, placeholder="").lstrip("_").replace("$", r"\$")
 
 
 def _boxes(bars: Bars, starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray) -> np.ndarray:
@@ -98,13 +143,13 @@ def _rows(rolls: list[_Roll]) -> list[range]:
     return [range(start, start + width) for start in range(first, first + count, width)]
 
 
-def _page(groups: list[list[_Roll]], legend: dict[str, str]) -> Figure:
+def _page(groups: list[list[_Roll]], legend: list[tuple[str, str]]) -> Figure:
     """Stack the rows. The rolls of a group share bars and pitches, one above the other."""
     systems = [(rolls, bars) for rolls in groups for bars in _rows(rolls)]
     top = 0.15 + _LEGEND_LINE * math.ceil(len(legend) / _LEGEND_COLUMNS)
     height = top + sum(len(rolls) * (_ROW + _GAP) + _NUMBERS for rolls, _ in systems)
     figure = Figure(figsize=(_WIDTH, height), dpi=120, facecolor="white")
-    handles = [Patch(color=colour, label=label) for label, colour in legend.items()]
+    handles = [Patch(color=colour, label=label) for label, colour in legend]
     figure.legend(handles=handles, loc="upper left", ncols=_LEGEND_COLUMNS, frameon=False, fontsize=11)
     for rolls, bars in systems:
         pitches = np.concatenate([roll.melody[:, 2] for roll in rolls])
