@@ -1,47 +1,45 @@
 """The pipeline: personalize on a favorite, then transfer any song."""
 
 import os
-import threading
-import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
 import torch
-from peft import LoraConfig
 from transformers import LogitsProcessor, Pipeline
 
-from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.errors import OptionError
 from upmt_hf.formats.song import SongSource
-from upmt_hf.generation.scope import song_shift
-from upmt_hf.generation.takes import compose_takes
-from upmt_hf.generation.taste import Taste
+from upmt_hf.generation.takes import compose_takes, revised
 from upmt_hf.hub import Token
-from upmt_hf.model.adapter import Adapter, merged
+from upmt_hf.listeners import Listeners, profile_events
 from upmt_hf.model.loading import BASE_MODEL, Base, load_base
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
+from upmt_hf.model.saving import save_base
 from upmt_hf.model.threads import one_thread
 from upmt_hf.music.analysis import Analysis, analyse
-from upmt_hf.music.lead import Lead
-from upmt_hf.options import Options, parse_events, parse_track
+from upmt_hf.options import Controls, Options, parse_track
 from upmt_hf.profile.profile import Profile
 from upmt_hf.profile.recipe import Recipe
 from upmt_hf.result import Result
 
-MEMORY = 128  # tokens that a tuned model attends to while it decodes, as in the paper
+if TYPE_CHECKING:
+    from peft import LoraConfig
 
-Songs = SongSource | Analysis | list[Any] | tuple[Any, ...]
+OneSong = SongSource | Analysis
+SeveralSongs = list[Any] | tuple[Any, ...]
+Songs = OneSong | SeveralSongs
+ProfileSource = Profile | str | os.PathLike[str]
 
 
-@dataclass
-class _Listener:
-    """What has been worked out from one profile."""
+class Request(Controls, total=False):
+    """The keywords of a call but `takes`, for the type checker."""
 
-    taste: Taste
-    models: dict[str, UPMTForCausalLM] = field(default_factory=dict)
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    profile: ProfileSource | None
+    favorite: Songs | None
+    logits_processor: Sequence[LogitsProcessor]
+    batch_size: int | None
 
 
 class UPMTPipeline(Pipeline):
@@ -60,7 +58,7 @@ class UPMTPipeline(Pipeline):
         if kwargs.get("device") is None:  # `Pipeline` would take a GPU unasked
             kwargs["device"] = self.base.model.device
         super().__init__(self.base.model, **{"task": "music-transfer"} | kwargs)
-        self._listeners: WeakKeyDictionary[Profile, _Listener] = WeakKeyDictionary()
+        self._listeners = Listeners(self.base)
 
     @classmethod
     def from_pretrained(
@@ -75,6 +73,10 @@ class UPMTPipeline(Pipeline):
         """Load the packaged base, a folder or a Hub id."""
         return cls(load_base(name_or_path, revision=revision, token=token, device=device, dtype=dtype))
 
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        """Write the base into a folder that `from_pretrained` loads. Profiles save themselves."""
+        save_base(self.model, save_directory)
+
     def personalize(
         self,
         favorites: Songs,
@@ -85,15 +87,15 @@ class UPMTPipeline(Pipeline):
         instant: bool = False,
         seed: int = 0,
         alpha: float | None = None,
-        lora_config: LoraConfig | None = None,
+        lora_config: "LoraConfig | None" = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> Profile:
         """Learn one or several favorites. The base is left unchanged.
 
         Args:
-            favorites: Paths, bytes or binary file objects.
+            favorites: Paths, names of packaged songs, bytes or binary file objects.
             method: "default", or "paper" to train as the paper does.
-            events: What the profile's transfers change unless they say otherwise; pitch by default.
+            events: What the profile's transfers change unless they say otherwise.
             track: The favorites' melody part, as `upmt inspect` numbers it.
             instant: Keep the melodies, and fine-tune nothing.
             seed: The same seed gives the same adapter.
@@ -101,124 +103,155 @@ class UPMTPipeline(Pipeline):
             lora_config: The adapter's shape.
             progress: Called with the steps done and the most that there will be.
         """
-        Options.parse(method=method, instant=instant, seed=seed)
-        recipe = Recipe.preset(method, events=parse_events(events), seed=seed, alpha=alpha)
-        leads = [_analysed(song, Options(track=parse_track(track))).lead for song in _listed(favorites)]
-        return (
-            Profile(leads, recipe)
-            if instant
-            else self._tuned(leads, recipe, lora_config=lora_config, progress=progress)
-        )
+        options = Options.parse(method=method, events=events, instant=instant, seed=seed)
+        recipe = Recipe.preset(method, events=options.events, seed=seed, alpha=alpha)
+        songs = [_analysed(song, Options(track=parse_track(track))) for song in _listed(favorites)]
+        profile = Profile([song.lead for song in songs], recipe)
+        if not instant:
+            from upmt_hf.training.tuning import personalize  # peft is slow to import
+
+            profile = personalize(self.base, profile.favorites, recipe, lora_config=lora_config, progress=progress)
+        titles = tuple(map(_title, songs))
+        return replace(profile, titles=titles, paths=tuple(song.song.path for song in songs))
+
+    @overload
+    def __call__(self, song: SeveralSongs, *, takes: None = None, **request: Unpack[Request]) -> list[Result]: ...
+    @overload
+    def __call__(self, song: SeveralSongs, *, takes: int, **request: Unpack[Request]) -> list[list[Result]]: ...
+    @overload
+    def __call__(self, song: OneSong, *, takes: None = None, **request: Unpack[Request]) -> Result: ...
+    @overload
+    def __call__(self, song: OneSong, *, takes: int, **request: Unpack[Request]) -> list[Result]: ...
 
     def __call__(
         self,
         song: Songs,
         *,
-        profile: Profile | str | os.PathLike[str] | None = None,
+        profile: ProfileSource | None = None,
         favorite: Songs | None = None,
-        logits_processor: Sequence[LogitsProcessor] = (),
-        **options: Any,
-    ) -> Any:
+        method: str | None = None,
+        instant: bool | None = None,
+        strength: float | None = None,
+        key: str | None = None,
+        transpose: int | None = None,
+        events: str | Sequence[str] | None = None,
+        keep_backing: bool | None = None,
+        track: int | str | None = None,
+        song_key: str | None = None,
+        metre: str | None = None,
+        bars: str | None = None,
+        hook: str | None = None,
+        quotes: Sequence[tuple[int, int]] | None = None,
+        range: str | None = None,
+        tempo: str | float | None = None,
+        calm: bool | None = None,
+        pattern_length: int | None = None,
+        takes: int | None = None,
+        seed: int | None = None,
+        logits_processor: Sequence[LogitsProcessor] | None = None,
+        batch_size: int | None = None,
+    ) -> Result | list[Result] | list[list[Result]]:
         """Transfer a song, or each of a list.
 
+        `Options.parse` explains the controls. None leaves one as it was given to `transformers.pipeline(...)`, or else
+        at its default, which for `method` and `events` is the profile's.
+
         Args:
-            song: A path, bytes or a binary file object.
+            song: A path, the name of a packaged song, bytes or a binary file object.
             profile: From `personalize`, or its folder or Hub id.
             favorite: In place of a profile, songs to personalize on first.
-            logits_processor: Further rules. They run after the method's own, wherever a token is open.
-            **options: See `Options.parse`. `method` and `events` default to the profile's.
+            logits_processor: Further rules. They run after the method's own and before a token is drawn.
+            batch_size: Changes nothing: a batch is one song's lines, so that no song's result depends on another.
 
         Returns:
-            A `Result`, or with `takes` a list of them, best first.
+            For each song a `Result`, or with `takes` a list of them, best first.
         """
-        given = self._forward_params | {name: value for name, value in options.items() if value is not None}
-        usual = given.pop("profile", None), given.pop("favorite", None)  # from `transformers.pipeline(...)`
-        if profile is None and favorite is None:
-            profile, favorite = usual
-        profile = self._profile(profile, favorite, given)
-        given.setdefault("events", profile.recipe.events)
-        given.setdefault("method", "default" if given.get("instant") else profile.recipe.method)
-        asked = Options.parse(**given)
-        if profile.adapter is None and asked.method == "default":
-            asked = replace(asked, instant=True)
-        results = []
-        for each in _listed(song):
-            takes = self.postprocess(self._forward(self.preprocess(each, asked), profile, asked, logits_processor))
-            results.append(takes if "takes" in given else takes[0])
+        given = {name: value for name, value in locals().items() if value is not None and name not in ("self", "song")}
+        usual = dict(self._forward_params)
+        if profile is not None or favorite is not None:
+            usual |= {"profile": None, "favorite": None}
+        given = usual | given
+        given["profile"] = self._profile(given)  # once for all the songs
+        results = [self.run_single(each, given, given | {"favorite": None}, given) for each in _listed(song)]
         return results if isinstance(song, list | tuple) else results[0]
 
-    def _profile(
-        self, profile: Profile | str | os.PathLike[str] | None, favorite: Songs | None, options: dict[str, Any]
-    ) -> Profile:
-        if favorite is not None and profile is None:
-            asked = Options.parse(**options)
-            return self.personalize(
-                favorite, method=asked.method, events=asked.events, instant=asked.instant, seed=asked.seed
-            )
-        if favorite is not None or profile is None:
-            raise OptionError("give either a profile or a favorite")
-        return profile if isinstance(profile, Profile) else Profile.from_pretrained(profile)
-
-    def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
-        return {}, options, {}
-
-    def preprocess(self, song: SongSource | Analysis, options: Options) -> Analysis:
-        """Find the song's melody, beat, key and chords."""
-        return _analysed(song, options)
-
-    def _forward(
-        self, song: Analysis, profile: Profile, options: Options, processors: Sequence[LogitsProcessor]
-    ) -> list[Result]:
-        listener = self._listener(profile)
-        taste = Taste(profile.tunes, options.hook) if options.hook else listener.taste
+    def revise(self, result: Result, line: int, role: Literal["keep", "write"] = "write", seed: int = 0) -> Result:
+        """A result in which one of `result.lines` is the input's own again or is written anew, and nothing else moves."""
+        if result.options.method == "paper":
+            raise OptionError("revise needs the default method: the paper's method does not work line by line")
+        if line not in range(len(result.lines)) or role not in ("keep", "write"):
+            raise OptionError(f"revise needs a line from 0 to {len(result.lines) - 1}, and the role 'keep' or 'write'")
+        options, taste = replace(result.options, seed=seed), self._listeners.taste(result.profile)
         with one_thread():
-            model = self.model if options.instant else self.tuned_model(profile, options.method)
-            leads, notices = compose_takes(model, song, taste, options, processors)
-        shift = song_shift(song.lead, profile.favorites[0], options)
-        return [
-            Result(song, rewrite(song, lead, shift), profile.favorites, taste.hooks, options, shift, notices)
-            for lead in leads
-        ]
-
-    def postprocess(self, results: list[Result]) -> list[Result]:
-        """Put the best take first."""
-        return sorted(results, key=lambda result: -result.merit) if len(results) > 1 else results
+            take = revised(self._model(result.profile, options), result.source, taste, options, result.take, line, role)
+        return Result.of(result.source, take, result.profile, result.options, [])
 
     def tuned_model(self, profile: Profile, method: str | None = None) -> UPMTForCausalLM:
         """The plain model that a profile decodes with. An adapter for another base or method is tuned anew."""
-        method = method or profile.recipe.method
-        listener = self._listener(profile)
-        with listener.lock:
-            if method not in listener.models:
-                listener.models[method] = merged(self.model, self._adapter(profile, method))
-                listener.models[method].config.sliding_window = min(MEMORY, self.model.config.sliding_window)
-            return listener.models[method]
+        return self._listeners.model(profile, method or profile.recipe.method)
 
-    def _listener(self, profile: Profile) -> _Listener:
-        return self._listeners.get(profile) or self._listeners.setdefault(profile, _Listener(Taste(profile.tunes)))
+    def _sanitize_parameters(self, **request: Any) -> tuple[dict, dict, dict]:
+        return request, request, request
 
-    def _adapter(self, profile: Profile, method: str) -> Adapter:
-        recipe, adapter = profile.recipe, profile.adapter
-        if method != recipe.method:
-            recipe, adapter = Recipe.preset(method, events=recipe.events, seed=recipe.seed), None
-        if adapter and adapter.base != self.base.identity:
-            warnings.warn("The profile was tuned on another base, so it is tuned again for this one.", stacklevel=2)
-            adapter = None
-        adapter = adapter or self._tuned(profile.favorites, recipe).adapter
-        assert adapter is not None
-        return adapter
+    def preprocess(self, song: OneSong, **request: Any) -> Analysis:
+        """Find the song's melody, beat, keys, chords, lines and sections."""
+        return _analysed(
+            song,
+            Options.parse(track=request.get("track"), song_key=request.get("song_key"), metre=request.get("metre")),
+        )
 
-    def _tuned(self, favorites: list[Lead], recipe: Recipe, **settings: Any) -> Profile:
-        from upmt_hf.training.personalize import personalize  # Trainer and datasets are slow to import
+    def _forward(self, song: Analysis, **request: Any) -> list[Result]:
+        request = self._forward_params | request
+        profile = self._profile(request)
+        options, taste = _options(request, profile), self._listeners.taste(profile)
+        with one_thread():
+            model = self._model(profile, options)
+            takes, notices = compose_takes(model, song, taste, options, request.get("logits_processor") or ())
+        return [Result.of(song, take, profile, options, notices) for take in takes]
 
-        return personalize(self.base, favorites, recipe, **settings)
+    def postprocess(self, results: list[Result], takes: int | None = None, **_: Any) -> Result | list[Result]:
+        """Without `takes` there is one result, and it comes alone."""
+        return results[0] if takes is None else results
+
+    def get_iterator(self, songs: Iterable[OneSong], _workers: int, _batch_size: int, *steps: dict) -> Iterable[Any]:
+        """Each song's result as it is needed. Songs are not tensors, so no `DataLoader` collates them."""
+        return (self.run_single(song, *steps) for song in songs)
+
+    def _model(self, profile: Profile, options: Options) -> UPMTForCausalLM:
+        return self.model if options.instant else self.tuned_model(profile, options.method)
+
+    def _profile(self, request: dict[str, Any]) -> Profile:
+        profile, favorite = request.get("profile"), request.get("favorite")
+        if (profile is None) == (favorite is None):
+            raise OptionError("give either a profile or a favorite")
+        if favorite is not None:
+            asked = Options.parse(**_controls(request))
+            settings = {name: getattr(asked, name) for name in ("method", "events", "instant", "seed")}
+            return self.personalize(favorite, **settings)
+        return profile if isinstance(profile, Profile) else Profile.from_pretrained(profile)
 
 
-def _listed(songs: Songs) -> list[SongSource | Analysis]:
+def _controls(request: dict[str, Any]) -> dict[str, Any]:
+    others = ("profile", "favorite", "logits_processor", "batch_size")
+    return {name: value for name, value in request.items() if value is not None and name not in others}
+
+
+def _options(request: dict[str, Any], profile: Profile) -> Options:
+    controls = _controls(request)
+    method = controls.setdefault("method", "default" if controls.get("instant") else profile.recipe.method)
+    options = Options.parse(**{"events": profile_events(profile, method)} | controls)
+    return replace(options, instant=True) if profile.adapter is None and method == "default" else options
+
+
+def _title(song: Analysis) -> str:
+    return song.song.title or (Path(song.song.name).stem if song.song.path else "")
+
+
+def _listed(songs: Songs) -> list[OneSong]:
     return list(songs) if isinstance(songs, list | tuple) else [songs]
 
 
-def _analysed(song: SongSource | Analysis, options: Options) -> Analysis:
+def _analysed(song: OneSong, options: Options) -> Analysis:
     if isinstance(song, Analysis):
         if (options.track, options.song_key, options.metre) == (None, None, None):
             return song

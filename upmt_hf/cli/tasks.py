@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from upmt_hf.cli import console, report
+from upmt_hf.cli import console, report, summary
 from upmt_hf.cli.batch import Job
 from upmt_hf.cli.workers import Outcome
 from upmt_hf.errors import UPMTError
@@ -78,14 +78,13 @@ class Transfer:
         pipe, profile = self._listener  # a failure here is no fault of this song, and ends the run
         try:
             results = pipe(song, profile=profile, **self.settings)
-            written = job.save([Piece(result.output, picture=result.plot) for result in results])
+            written = job.save([result.piece for result in results])
         except UPMTError as error:
             return Outcome(error=str(error))
-        takes = [
-            report.transfer(*take, [Path(each.song.name) for each in self.favorites])
-            for take in zip(results, written, strict=True)
-        ]
-        return Outcome([line for lines, _ in takes for line in lines], [record for _, record in takes])
+        takes = list(zip(results, written, strict=True))
+        return Outcome(
+            [line for take in takes for line in summary.lines(*take)], [summary.record(*take) for take in takes]
+        )
 
     @cached_property
     def _listener(self) -> tuple["UPMTPipeline", "Profile"]:

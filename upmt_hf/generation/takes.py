@@ -1,4 +1,4 @@
-"""Running a method until it has given enough melodies that really differ."""
+"""Running a method until it has given enough melodies that really differ, and writing one line again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,45 +6,66 @@ from dataclasses import replace
 import numpy as np
 from transformers import LogitsProcessor
 
-from upmt_hf.generation.default import plan_default
+from upmt_hf.generation.default import Plan, plan_default
 from upmt_hf.generation.paper import plan_paper
+from upmt_hf.generation.passage import Passage, Role, Take, joined
+from upmt_hf.generation.scope import Scope
 from upmt_hf.generation.taste import Taste
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.lead import Lead
 from upmt_hf.options import Options
 
-LEAST_DIFFERENCE = 0.25  # of the notes that may change
+LEAST_DIFFERENCE = 0.25  # of the written notes
 SPARE_PASSES = 3
 
 
 def compose_takes(
     model: UPMTForCausalLM, song: Analysis, taste: Taste, options: Options, processors: Sequence[LogitsProcessor] = ()
-) -> tuple[list[Lead], list[str]]:
-    """`options.takes` new melodies, and notices about them.
-
-    One batched pass is usually enough. If some takes are too alike, as when they share a plan that settles most
-    notes, further passes plan afresh and avoid what the earlier ones chose.
-    """
+) -> tuple[list[Take], list[str]]:
+    """`options.takes` new melodies, and notices about them. All have the same quotes; the model's likeliest is first."""
     if options.method == "paper":
-        plan = plan_paper(song.lead, taste.favorites, options.events, options.seed, options.takes)
-        return plan.run(model, processors), plan.notices
-    takes: list[Lead] = []
-    alike: list[Lead] = []
+        settings = {"seed": options.seed, "takes": options.takes, "pattern_length": options.pattern_length}
+        paper = plan_paper(song.lead, taste.favorites, options.events, **settings)
+        return _best_first(paper.takes(model, processors)), paper.notices
+    plan = plan_default(song, taste, options)
+    takes: list[Take] = []
+    alike: list[Take] = []
     for attempt in range(options.takes + SPARE_PASSES):
-        seed = int(np.random.default_rng([options.seed, attempt]).integers(2**32)) if attempt else options.seed
-        remaining = replace(options, seed=seed, takes=options.takes - len(takes))
-        plan = plan_default(song, taste, remaining, earlier=takes + alike)
-        for lead in plan.run(model, processors):
-            distinct = all(_differing(lead, take) >= LEAST_DIFFERENCE * plan.share for take in takes)
-            (takes if distinct else alike).append(lead)
+        take = replace(plan, seed=(options.seed, attempt) if attempt else plan.seed).run(model, processors)
+        (takes if all(_differing(take, other) >= LEAST_DIFFERENCE for other in takes) else alike).append(take)
         if len(takes) == options.takes:
-            return takes, plan.notices
+            return _best_first(takes), plan.notices
     notice = f"This song leaves room for only {len(takes)} clearly different takes; the others resemble them."
-    return (takes + alike[::-1])[: options.takes], [*plan.notices, notice]
+    return (_best_first(takes) + alike)[: options.takes], [*plan.notices, notice]
 
 
-def _differing(first: Lead, second: Lead) -> float:
-    """The share of the shorter melody's notes that the other lacks."""
-    notes = [set(zip(lead.onsets, lead.durations, lead.pitches, strict=True)) for lead in (first, second)]
-    return 1 - len(notes[0] & notes[1]) / min(map(len, notes))
+def revised(
+    model: UPMTForCausalLM, song: Analysis, taste: Taste, options: Options, take: Take, line: int, role: Role
+) -> Take:
+    """A take in which one line is the input's again, or is written anew from `options.seed`, and no other changes."""
+    scope = Scope(song, taste.favorites[0], replace(options, bars=()))
+    passages = list(take.passages)
+    passages[line] = Passage.of(role, scope.lead, passages[line].replaces)
+    if role == "keep":
+        return replace(take, lead=joined(scope.lead, passages), passages=passages)
+    scope.free = np.isin(np.arange(len(scope.lead)), passages[line].replaces)
+    return Plan(scope, taste, passages, [line], [], (options.seed, line)).run(model)
+
+
+def _best_first(takes: list[Take]) -> list[Take]:
+    return sorted(takes, key=lambda take: -take.likelihood)
+
+
+def _differing(first: Take, second: Take) -> float:
+    """The share of the written notes, in the take with fewer, that the other lacks."""
+    notes = [
+        {
+            note
+            for each in take.passages
+            if each.role == "write"
+            for note in zip(each.onsets, each.durations, each.pitches, strict=True)
+        }
+        for take in (first, second)
+    ]
+    fewer = min(map(len, notes))
+    return 1 - len(notes[0] & notes[1]) / fewer if fewer else 0

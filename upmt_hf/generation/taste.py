@@ -6,91 +6,142 @@ from functools import cached_property
 import numpy as np
 
 from upmt_hf.errors import OptionError
-from upmt_hf.generation.patterns import Patterns
+from upmt_hf.generation.constraints.patterns import Patterns
+from upmt_hf.generation.passage import Passage
+from upmt_hf.model.line_tokens import distinct_lines, encode_line, in_a_row, model_shift
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.structure.form import pauses
-from upmt_hf.music.structure.hooks import LONGEST_COPY, Hook, find_hooks, hook_in_bars
-from upmt_hf.options import Spans
-from upmt_hf.theory.keys import key_shift
+from upmt_hf.music.structure.hooks import LONGEST_COPY, Hook, find_hooks, hook_in_notes
+from upmt_hf.options import Options, Spans, Times
 
-HOOKS_PER_FAVORITE = 8
+SHORTEST_NAMED_HOOK = 4  # notes
+HOOKS_TRIED = 2  # of each favorite: its chorus and its first line, as a rule
+REMINDER_TOKENS = 360  # leaves the base's memory room for the line that it writes
 
 
 @dataclass(frozen=True, eq=False)
-class Passage:
-    """A hook, ready to be placed.
+class Wanted:
+    """A hook to quote.
 
     Attributes:
-        lead: Its notes.
-        pauses: How clearly the favorite pauses after each.
         favorite: Which favorite it is from.
         rank: Its place among that favorite's hooks, from 0.
-        returns: Whether the favorite repeats it.
-        essential: Whether it should come twice even where it fits poorly.
+        lead: That favorite's melody.
+        hook: The hook.
+        essential: Whether it must come even where it fits poorly.
     """
 
-    lead: Lead
-    pauses: np.ndarray
     favorite: int
     rank: int
-    returns: bool
+    lead: Lead
+    hook: Hook
     essential: bool
 
-    @property
-    def shape(self) -> np.ndarray:
-        """Semitones from the first note."""
-        return self.lead.pitches - self.lead.pitches[0]
-
-    def on_own_degrees(self, keys: np.ndarray) -> np.ndarray:
-        """Which pitch classes, as its first note, keep its scale degrees in each key: (keys, 12)."""
-        return (np.arange(12) + key_shift(keys, self.lead.keys[0])[:, None] - self.lead.pitches[0]) % 12 == 0
+    def is_in(self, passage: Passage) -> bool:
+        """Whether a passage quotes this hook."""
+        return passage.source is not None and (passage.source.favorite, passage.source.rank) == (
+            self.favorite,
+            self.rank,
+        )
 
 
 class Taste:
-    """Favorites with their hooks and patterns.
+    """Favorites with their hooks and patterns, each worked out when it is first needed."""
 
-    Args:
-        favorites: In one key and register, as `Profile.tunes` gives them.
-        hook_bars: Bars of the first favorite to quote in place of the hooks that would be found.
-    """
+    def __init__(self, favorites: list[Lead]) -> None:
+        self.favorites = favorites
 
-    def __init__(self, favorites: list[Lead], hook_bars: Spans = ()) -> None:
-        if hook_bars and len(favorites) > 1:
-            raise OptionError("hook names bars of one favorite, but there are several: use it with a single favorite")
-        self.favorites, self.chosen = favorites, bool(hook_bars)
-        named = [_named_hook(favorites[0], *span) for span in hook_bars]
-        self.hooks = [named or find_hooks(favorite, HOOKS_PER_FAVORITE) for favorite in favorites]
-        self.notices = [
-            f"Bars {first}-{last} of the favorite pass the copy limit of {LONGEST_COPY} notes, so the hook is their "
-            f"first {len(hook.notes)}."
-            for hook, (first, last) in zip(named, hook_bars, strict=True)
-            if np.isin(favorites[0].bar_numbers, range(first, last + 1)).sum() > len(hook.notes)
+    @cached_property
+    def hooks(self) -> list[list[Hook]]:
+        """Each favorite's hooks, best first."""
+        return [find_hooks(lead) for lead in self.favorites]
+
+    @cached_property
+    def in_model_key(self) -> list[Lead]:
+        """The favorites as the model reads them."""
+        return [lead.transposed(model_shift(lead)) for lead in self.favorites]
+
+    @cached_property
+    def height(self) -> float:
+        """The middle of their register in the model's key."""
+        return float(np.median(np.concatenate([lead.pitches for lead in self.in_model_key])))
+
+    @cached_property
+    def steps(self) -> Patterns:
+        """Their patterns of intervals."""
+        return Patterns([np.diff(lead.pitches) for lead in self.favorites])
+
+    @cached_property
+    def rhythms(self) -> Patterns:
+        """Their patterns of gaps between onsets."""
+        return Patterns([np.diff(lead.onsets[line]) for lead in self.favorites for line in distinct_lines(lead)])
+
+    @cached_property
+    def reminder(self) -> np.ndarray:
+        """The tokens that a model without an adapter is shown first: lines from all over the favorites."""
+        lines = [encode_line(lead, notes) for lead in self.in_model_key for notes in distinct_lines(lead)]
+        count = max(round(len(lines) * REMINDER_TOKENS / sum(map(len, lines))), 1)
+        spread = np.unique(np.linspace(0, len(lines) - 1, count).astype(int))
+        return in_a_row([lines[index] for index in spread])[-REMINDER_TOKENS:]
+
+    def wanted(self, options: Options) -> tuple[list[Wanted], list[str]]:
+        """The hooks to quote, most important first, and notices about them.
+
+        Raises:
+            OptionError: If the options name a hook that is not there.
+        """
+        if options.hook or options.hook_times:
+            return self._named(options)
+        if options.quotes:
+            return [self._picked(favorite, rank) for favorite, rank in options.quotes], []
+        found = [
+            Wanted(favorite, rank, self.favorites[favorite], hooks[rank], essential=rank == 0)
+            for rank in range(HOOKS_TRIED)
+            for favorite, hooks in enumerate(self.hooks)
+            if rank < len(hooks)
         ]
+        return found, []
 
-    @cached_property
-    def patterns(self) -> Patterns:
-        """The interval patterns of all the favorites."""
-        return Patterns(self.favorites, self.hooks)
+    def _picked(self, favorite: int, rank: int) -> Wanted:
+        if favorite not in range(len(self.hooks)) or rank not in range(len(self.hooks[favorite])):
+            raise OptionError(f"quotes: favorite {favorite} has no hook {rank}; both count from 0")
+        return Wanted(favorite, rank, self.favorites[favorite], self.hooks[favorite][rank], essential=True)
 
-    @cached_property
-    def passages(self) -> list[Passage]:
-        """Every favorite's best hook, then every second best, and so on."""
-        found = []
-        for index, (favorite, hooks) in enumerate(zip(self.favorites, self.hooks, strict=True)):
-            paused = pauses(favorite)
-            for rank, hook in enumerate(hooks):
-                notes, essential = np.array(hook.notes), self.chosen or rank == 0
-                found.append(Passage(favorite[notes], paused[notes], index, rank, len(hook.places) > 1, essential))
-        return sorted(found, key=lambda passage: passage.rank)
-
-    @cached_property
-    def reminder(self) -> Lead:
-        """The first favorite's best hooks in their own order, to show a model that has no adapter."""
-        return self.favorites[0][np.unique(np.concatenate([hook.notes for hook in self.hooks[0][:3]]))]
+    def _named(self, options: Options) -> tuple[list[Wanted], list[str]]:
+        if len(self.favorites) > 1:
+            raise OptionError("hook names bars of one favorite, and this profile has several")
+        (lead,) = self.favorites
+        wanted, notices = [], []
+        for rank, (name, notes) in enumerate([*_in_bars(lead, options.hook), *_in_times(lead, options.hook_times)]):
+            hook = hook_in_notes(lead, notes)
+            wanted.append(Wanted(0, rank, lead, hook, essential=True))
+            if len(hook.notes) < len(notes):
+                limit = f"no more than {LONGEST_COPY} are copied in a row"
+                notices.append(f"The hook in {name} is cut to its first {len(hook.notes)} notes: {limit}.")
+        return wanted, notices
 
 
-def _named_hook(favorite: Lead, first: int, last: int) -> Hook:
-    if hook := hook_in_bars(favorite, first, last):
-        return hook
-    sung = "{} to {}".format(*favorite.bar_numbers[[0, -1]])
-    raise OptionError(f"hook {first}-{last} holds fewer than 4 notes: the favorite's melody runs from bar {sung}")
+def _in_bars(lead: Lead, spans: Spans) -> list[tuple[str, range]]:
+    bars = lead.bar_numbers
+    extent = f"from bar {bars[0]} to {bars[-1]}"
+    return [_notes(f"bars {first}-{last}", (bars >= first) & (bars <= last), extent) for first, last in spans]
+
+
+def _in_times(lead: Lead, spans: Times) -> list[tuple[str, range]]:
+    seconds = lead.seconds(lead.onsets)
+    extent = f"from {_clock(seconds[0])} to {_clock(seconds[-1])}"
+    return [
+        _notes(f"{_clock(start)}-{_clock(end)}", (seconds >= start) & (seconds < end), extent) for start, end in spans
+    ]
+
+
+def _notes(name: str, inside: np.ndarray, extent: str) -> tuple[str, range]:
+    notes = np.flatnonzero(inside)
+    if len(notes) < SHORTEST_NAMED_HOOK:
+        raise OptionError(
+            f"hook: the favorite has under {SHORTEST_NAMED_HOOK} notes in {name}; its melody runs {extent}"
+        )
+    return name, range(notes[0], notes[-1] + 1)
+
+
+def _clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(int(seconds), 60))

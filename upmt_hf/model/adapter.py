@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from upmt_hf.errors import OptionError, ProfileError
 from upmt_hf.model.loading import Identity
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
-from upmt_hf.model.threads import borrowed_generators
+from upmt_hf.model.threads import borrowed_generator
 
 ModuleName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]{1,100}$")]
 ModuleNames = Annotated[tuple[ModuleName, ...], Field(max_length=1000)]
@@ -58,7 +58,7 @@ class Lora(BaseModel):
         config.target_modules = config.target_modules or set(cls().target_modules)
         try:
             lora = cls(**{name: given[name] for name in cls.model_fields.keys() - _TARGETING})
-            with borrowed_generators():
+            with borrowed_generator():
                 targets = get_peft_model(copy.deepcopy(model), config).targeted_module_names
         except ValueError as error:
             raise OptionError(f"lora_config: {' '.join(str(error).split())[:200]}") from error
@@ -109,7 +109,7 @@ def merged(model: UPMTForCausalLM, adapter: Adapter) -> UPMTForCausalLM:
         ProfileError: If the tensors are not those of such an adapter.
     """
     try:
-        with borrowed_generators():
+        with borrowed_generator():
             tuned = adapter.lora.attached(model)
         if _shapes(adapter_tensors(tuned)) != _shapes(adapter.tensors):
             raise ValueError("other tensors than its configuration describes")

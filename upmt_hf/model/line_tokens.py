@@ -6,7 +6,7 @@ A line is a header and then five tokens a note, all from the REMI vocabulary, an
     note    Duration(time left)  Position  Duration(gap to the next note)  Chord  Pitch
 
 The model chooses each gap and pitch. All else is a cue, which tells it where it is and what lies ahead. SEP opens a
-line of the same song as the lines before it. PAD stands for what is not known, and EOS for no time left.
+line of the same song as the lines before it. Bar stands for nothing: a pitch unknown, or no time left.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ import numpy as np
 
 from upmt_hf.model.remi import LONGEST_BAR, known_metre, remi
 from upmt_hf.music.lead import Lead
+from upmt_hf.theory.chords import moved
 from upmt_hf.theory.keys import key_shift
 from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
@@ -25,6 +26,7 @@ CHORDS_AHEAD = 6  # sampled evenly from the line's first note to its last
 HEADER = 6 + CHORDS_AHEAD
 LEFT, POSITION, GAP, CHORD, PITCH = range(5)  # places in a note
 NOTE = 5
+NOTHING = "Bar_None"  # not PAD or EOS, which mean something to `generate()`
 USUAL_HEIGHT = 68
 _ANTICIPATION = STEPS // 2  # a syncopated note belongs to the chord that it is held into
 
@@ -53,12 +55,13 @@ class Cues:
     chords: np.ndarray
 
     @classmethod
-    def of(cls, lead: Lead, notes: range, *, height: float, before: int | None, ending: int | None) -> Self:
+    def of(cls, lead: Lead, notes: range, shift: int, *, height: float, before: int | None, ending: int | None) -> Self:
         """The cues for a line from the first onset of `notes` to their last.
 
         Args:
-            lead: A melody in the model's key.
+            lead: A melody.
             notes: Some of its notes.
+            shift: Semitones from its pitches, and those below, to the model's.
             height: The mean pitch that the line should have.
             before: The pitch that comes before it, if that is known.
             ending: Its last pitch, if that is settled.
@@ -67,15 +70,15 @@ class Cues:
         start, end = lead.onsets[notes[0]], lead.onsets[notes[-1]]
         steps = np.arange(start, end + 1)
         bar = bars.index(steps)
-        chords = tokens.chord_ids(lead.harmony.at(np.arange(start, end + _ANTICIPATION + 1)))
+        chords = tokens.chord_ids(moved(lead.harmony.at(np.arange(start, end + _ANTICIPATION + 1)), shift))
         pitches = [
-            tokens.pad_token_id if each is None else tokens.ids("Pitch", each) for each in (before, height, ending)
+            tokens[NOTHING] if each is None else tokens.ids("Pitch", each + shift) for each in (before, height, ending)
         ]
         metre = tokens["TimeSig_{}/{}".format(*known_metre(bars.metres[bar[-1]]))]
         ahead = chords[_ANTICIPATION + np.arange(CHORDS_AHEAD) * (end - start) // (CHORDS_AHEAD - 1)]
         return cls(
             np.array([tokens["SEP_None"], metre, tokens.ids("Tempo", lead.tempos[notes[0]]), *pitches, *ahead]),
-            np.where(steps < end, tokens.ids("Duration", end - steps), tokens["EOS_None"]),
+            np.where(steps < end, tokens.ids("Duration", end - steps), tokens[NOTHING]),
             tokens.ids("Position", (steps - bars.starts[bar]) % LONGEST_BAR),
             chords,
         )
@@ -90,7 +93,7 @@ def encode_line(lead: Lead, notes: range) -> np.ndarray:
     """The ids of some notes of a melody that is in the model's key: (HEADER + NOTE * notes,)."""
     onsets, pitches = lead.onsets[notes] - lead.onsets[notes[0]], lead.pitches[notes]
     before = lead.pitches[notes[0] - 1] if notes[0] else None
-    cues = Cues.of(lead, notes, height=pitches.mean(), before=before, ending=pitches[-1])
+    cues = Cues.of(lead, notes, 0, height=pitches.mean(), before=before, ending=pitches[-1])
     gaps = np.append(np.diff(onsets), lead.durations[notes[-1]])
     columns = (
         cues.lefts[onsets],

@@ -1,14 +1,12 @@
 """Sharing torch's process-wide settings between threads, and the CPU with other programs."""
 
-import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 
-_generators = threading.RLock()
+_generator = threading.RLock()
 _counting = threading.Lock()
 _inside = threading.local()
 _thread_counts: list[int] = []  # the caller's setting, once for each open `one_thread`
@@ -32,16 +30,11 @@ def one_thread() -> Iterator[None]:
 
 
 @contextmanager
-def borrowed_generators() -> Iterator[None]:
-    """Lend the global random generators to one thread at a time, and put them back as they were.
+def borrowed_generator() -> Iterator[None]:
+    """Lend torch's global random generator to one thread at a time, and put it back as it was.
 
-    peft and `Trainer` seed them and draw from them, with no way to pass another.
+    peft draws an adapter's first weights from it, with no way to pass another.
     """
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    with _generators, torch.random.fork_rng(gpus, device_type="cuda"):
-        python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-        try:
-            yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)  # noqa: NPY002
+    with _generator, torch.random.fork_rng(gpus, device_type="cuda"):
+        yield

@@ -9,7 +9,13 @@ from upmt_hf.model.adapter import Lora
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {"steps": None, "stop_loss": 0.1, "learning_rate": 2e-3, "lora": Lora(r=16, lora_alpha=32)},
+    "paper": {
+        "events": ("pitch",),
+        "steps": None,
+        "stop_loss": 0.1,
+        "learning_rate": 2e-3,
+        "lora": Lora(r=16, lora_alpha=32),
+    },
 }
 
 
@@ -34,7 +40,9 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     method: Literal["default", "paper"] = "default"
-    events: tuple[Literal["pitch", "duration", "position"], ...] = Field(default=("pitch",), min_length=1, max_length=3)
+    events: tuple[Literal["pitch", "duration", "position"], ...] = Field(
+        default=("pitch", "duration", "position"), min_length=1, max_length=3
+    )
     alpha: float = Field(default=0.01, ge=0, le=1000)
     favorite_aware: bool = True
     seed: int = 0

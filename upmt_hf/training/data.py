@@ -9,7 +9,17 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from upmt_hf.model import line_tokens
-from upmt_hf.model.line_tokens import BEFORE, ENDING, HEIGHT, OPENER, TEMPO, chosen_places, distinct_lines, encode_line
+from upmt_hf.model.line_tokens import (
+    BEFORE,
+    ENDING,
+    HEIGHT,
+    NOTHING,
+    OPENER,
+    TEMPO,
+    chosen_places,
+    distinct_lines,
+    encode_line,
+)
 from upmt_hf.model.remi import remi
 from upmt_hf.music.lead import Lead
 from upmt_hf.training.loss import IGNORED
@@ -58,7 +68,7 @@ def varied_line(lead: Lead, notes: range, random: np.random.Generator) -> np.nda
     ids[TEMPO] = _moved("Tempo", ids[TEMPO], random.integers(-1, 2))
     for place in (BEFORE, ENDING):
         if random.random() < UNTOLD_SHARE:
-            ids[place] = remi().pad_token_id
+            ids[place] = remi()[NOTHING]
     return ids
 
 

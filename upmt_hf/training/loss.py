@@ -25,3 +25,8 @@ def weighted_loss_sum(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor
     return functional.cross_entropy(
         logits.flatten(0, 1).float(), targets.flatten(), weights.to(logits.device), reduction="sum"
     )
+
+
+def predicted_count(labels: Tensor) -> Tensor:
+    """Equation 2's N for (batch, tokens) unshifted labels."""
+    return (labels[:, 1:] != IGNORED).sum()

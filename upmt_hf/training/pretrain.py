@@ -13,7 +13,7 @@ from transformers import EvalPrediction, HfArgumentParser, TrainingArguments, se
 
 from upmt_hf.errors import ModelError, UPMTError
 from upmt_hf.model.configuration_upmt import UPMTConfig
-from upmt_hf.model.line_tokens import ENDING, distinct_lines, encode_line, in_a_row, model_shift
+from upmt_hf.model.line_tokens import ENDING, NOTHING, distinct_lines, encode_line, in_a_row, model_shift
 from upmt_hf.model.loading import load_base, read_config
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.processing_upmt import UPMTProcessor
@@ -84,7 +84,7 @@ def _validation_examples(songs: Dataset) -> list[Example]:
         lead = lead.transposed(model_shift(lead))
         for notes in distinct_lines(lead):
             ids = in_a_row([encode_line(lead, notes)])
-            ids[ENDING] = remi().pad_token_id
+            ids[ENDING] = remi()[NOTHING]
             examples.append(line_example([ids]))
     return examples
 
@@ -105,7 +105,7 @@ def _event_losses(prediction: EvalPrediction) -> dict[str, float]:
 def pretrain(arguments: PretrainArguments, training: TrainingArguments) -> FavoriteAwareTrainer:
     """Train and save a base, continuing from the last checkpoint in `output_dir` if there is one."""
     set_seed(training.seed)
-    model, checkpoint = _first_model(arguments), checkpoint_to_resume(training)
+    model, checkpoint = _first_model(arguments), checkpoint_to_resume(training, arguments)
     splits = read_songs(arguments.data, tokenized, COLUMNS, arguments.num_proc, training)
     train, validation = split_by_song(splits, arguments.validation_share)
 

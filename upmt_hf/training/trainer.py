@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import Trainer
 
-from upmt_hf.training.loss import IGNORED, weighted_loss_sum
+from upmt_hf.training.loss import predicted_count, weighted_loss_sum
 
 
 class FavoriteAwareTrainer(Trainer):
@@ -28,7 +28,7 @@ class FavoriteAwareTrainer(Trainer):
     ) -> tuple[list, Tensor]:
         """The batches of one optimizer step, and their N."""
         batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
-        count = torch.tensor(sum(int(_count(batch["labels"])) for batch in batches), device=device)
+        count = torch.tensor(sum(int(predicted_count(batch["labels"])) for batch in batches), device=device)
         return batches, self.accelerator.reduce(count, "sum")
 
     def compute_loss(
@@ -44,9 +44,5 @@ class FavoriteAwareTrainer(Trainer):
         if model.training and num_items_in_batch is not None:
             loss = total / num_items_in_batch * self.accelerator.num_processes  # gradients are averaged over them
         else:
-            loss = total / _count(inputs["labels"])
+            loss = total / predicted_count(inputs["labels"])
         return (loss, outputs) if return_outputs else loss
-
-
-def _count(labels: Tensor) -> Tensor:
-    return (labels[:, 1:] != IGNORED).sum()

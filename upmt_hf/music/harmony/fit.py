@@ -3,15 +3,15 @@
 import numpy as np
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.theory.chords import CHORD_TONES, NO_CHORD
+from upmt_hf.theory.chords import CHORD_TONES
 from upmt_hf.theory.chroma import sounding
-from upmt_hf.theory.keys import relative_major, scale
+from upmt_hf.theory.metre import STEPS
 
 EARSHOT = 7.9  # quarter notes within which a pitch class counts as part of the local key
-# The triads of a major key and its relative minor, as chord codes in C, and how usual each is.
-_TRIADS = np.array([0, 5, 7, 21, 14, 16, 4])
-_TRIAD_ODDS = np.log([0.3, 0.17, 0.2, 0.15, 0.09, 0.07, 0.02])
+HELD = 3 * STEPS // 2  # steps from which a note is heard as held
+RUB, OUTSIDE = 1.0, 0.25  # the friction of a pitch a semitone from the harmony, and of any other that is not in it
+_BELOW, _ABOVE = np.roll(np.arange(12), 1), np.roll(np.arange(12), -1)
+_HEARD_SHARE = 0.2  # of a note's length, for which a backing note must sound to be heard against it
 
 
 def rubs(tones: np.ndarray) -> np.ndarray:
@@ -25,51 +25,28 @@ def heard_nearby(analysis: Analysis, times: np.ndarray) -> np.ndarray:
     return sounding(starts, starts + 0.01, pitches, times - EARSHOT, times + EARSHOT) > 0
 
 
-def misfit(analysis: Analysis, onsets: np.ndarray, durations: np.ndarray, at_rest: np.ndarray) -> np.ndarray:
-    """The cost, in nats, of each pitch class for some melody notes: (notes, 12).
-
-    Long and accented notes must agree with what sounds under them, while short weak ones may pass.
-
-    Args:
-        analysis: The song that the notes are for.
-        onsets: In steps.
-        durations: In steps.
-        at_rest: True for notes that end a phrase.
-    """
-    lead = analysis.lead
-    starts, lengths = onsets / STEPS, durations / STEPS
-    original = lead.sounding_at(onsets)
-    share = sounding(*analysis.timed(analysis.backing), starts, starts + lengths) / lengths[:, None]
-    heard = np.clip((share - 0.15) / 0.2, 0, 1)
-
-    # Where the accompaniment is thin or silent, the listener still hears its chord, or the one the tune implies.
-    chord, chord_rub = _chord_tones(lead)
-    thin = np.clip(1 - heard.sum(axis=1, keepdims=True) / 3, 0.25, 1)
-    rub = np.maximum(rubs(heard), thin * chord_rub[original] * (1 - heard))
-    outside = 1 - np.maximum(chord[original], 0.7 * heard)
-
-    own = np.arange(12) == lead.pitches[original, None] % 12
-    foreign = 22 * ~(scale(lead.keys[original]) | own) * (1 - 0.8 * heard) + 22 * ~heard_nearby(analysis, starts)
-
-    weight = np.minimum(lengths, 2.5)[:, None]
-    stress = weight + lead.bars.accent(onsets)[:, None] * np.minimum(2 * weight, 1)
-    forgiven = np.where(own, 0.6, 1)  # the composer's own dissonance is meant
-    return forgiven * ((0.5 + 18.5 * weight + 3 * stress) * rub + (stress + 8 * at_rest[:, None]) * outside) + foreign
+_CHORD_TONES = np.vstack([CHORD_TONES, np.ones(12, bool)])  # `NO_CHORD` is the last, and anything suits it
+CHORD_FRICTION = np.maximum(RUB * rubs(_CHORD_TONES.astype(float)), OUTSIDE * ~_CHORD_TONES)  # (chord, pitch class)
 
 
-def _chord_tones(lead: Lead) -> tuple[np.ndarray, np.ndarray]:
-    """For each note, the chance that each pitch class is in its chord, and that it rubs against that chord."""
-    starts, ends = lead.onsets / STEPS, (lead.onsets + lead.gaps.clip(max=2 * STEPS)) / STEPS
-    bar = lead.bars.index(lead.onsets)
-    bar_start = lead.bars.starts[bar] / STEPS
-    bar_end = bar_start + 4 * np.divide(*lead.bars.metres[bar].T)
-    context = sum(
-        sounding(starts, ends, lead.pitches, *span) / (span[1] - span[0])[:, None]
-        for span in ((starts, ends), (bar_start, bar_end), (starts - 0.5, starts + 1.5))
-    )
-    triads = CHORD_TONES[_TRIADS // 12 * 12 + (_TRIADS + relative_major(lead.keys)[:, None]) % 12].astype(float)
-    odds = np.exp(_TRIAD_ODDS + 2 * np.einsum("np,ntp->nt", context, triads))
-    chances = odds / odds.sum(axis=1, keepdims=True)
-    known, given = (lead.chords != NO_CHORD)[:, None], CHORD_TONES[lead.chords].astype(float)
-    tones = np.where(known, given, np.einsum("nt,ntp->np", chances, triads))
-    return tones, np.where(known, rubs(given), 1.5 * np.einsum("nt,ntp->np", chances, rubs(triads)))
+class Fit:
+    """A song's accompaniment, to try melody notes against. Their starts and ends are steps."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        starts, ends, pitches = analysis.timed(analysis.backing)
+        starts, ends = (np.rint(times * STEPS).astype(int).clip(min=0) for times in (starts, ends))
+        presses = np.zeros((ends.max(initial=0) + 1, 12), np.int32)
+        np.add.at(presses, (starts, pitches % 12), 1)
+        np.add.at(presses, (ends, pitches % 12), -1)
+        sounds = presses.cumsum(axis=0) > 0
+        self._sounded = sounds.cumsum(axis=0, dtype=np.int32) - sounds  # (steps, 12): how long, before each step
+        self._harmony = analysis.lead.harmony
+
+    def friction(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """`RUB`, `OUTSIDE` or 0 for each pitch class: (notes, 12). Where a tone is not played, its chord is heard."""
+        lengths = ends - starts
+        sounded = self._sounded.take(ends, axis=0, mode="clip") - self._sounded.take(starts, axis=0, mode="clip")
+        heard = sounded > _HEARD_SHARE * lengths[:, None]
+        chords = self._harmony.at(starts + np.minimum(lengths // 2, STEPS // 2))
+        beside = heard[:, _BELOW] | heard[:, _ABOVE]
+        return np.where(heard, 0, np.maximum(RUB * beside, CHORD_FRICTION[chords]))

@@ -1,0 +1,1 @@
+"""Having the model write the lines that the planner leaves to it."""

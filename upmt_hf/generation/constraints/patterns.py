@@ -1,0 +1,42 @@
+"""The favorites' patterns: how each goes on, and where a melody follows one for too long."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from upmt_hf.music.structure.hooks import LONGEST_COPY
+
+SHORTEST_CONTEXT, LONGEST_CONTEXT = 1, 4  # events that show which pattern has begun
+
+
+class Patterns:
+    """The runs of events, such as intervals or gaps, in some sequences."""
+
+    def __init__(self, sequences: Sequence[np.ndarray]) -> None:
+        self._sequels: dict[tuple[int, ...], set[int]] = defaultdict(set)
+        for events in (sequence.tolist() for sequence in sequences):
+            for length in (*range(SHORTEST_CONTEXT, LONGEST_CONTEXT + 1), LONGEST_COPY - 1):
+                for stop in range(length, len(events)):
+                    self._sequels[tuple(events[stop - length : stop])].add(events[stop])
+
+    def sequels(self, events: list[int]) -> set[int]:
+        """What comes next in the longest patterns that these events have begun."""
+        for length in range(min(len(events), LONGEST_CONTEXT), SHORTEST_CONTEXT - 1, -1):
+            if found := self._sequels.get(tuple(events[-length:])):
+                return found
+        return set()
+
+    def past_limit(self, steps: list[int]) -> set[int]:
+        """The intervals after these that would copy more than `LONGEST_COPY` notes."""
+        run = tuple(steps[1 - LONGEST_COPY :])
+        return self._sequels.get(run, set()) if len(run) == LONGEST_COPY - 1 else set()
+
+    def overlong_copies(self, pitches: np.ndarray) -> Iterator[range]:
+        """Each run of notes that is one longer than the limit. The caller may change `pitches` as it goes."""
+        steps = np.diff(pitches).tolist()
+        for last in range(LONGEST_COPY - 1, len(steps)):
+            if steps[last] in self.past_limit(steps[last + 1 - LONGEST_COPY : last]):
+                first = last + 1 - LONGEST_COPY
+                yield range(first, last + 2)
+                steps[first : last + 2] = np.diff(pitches[first : last + 3]).tolist()

@@ -1,0 +1,58 @@
+"""What a written rhythm must not do."""
+
+import numpy as np
+
+from upmt_hf.generation.composing.lines import GAPS, Draft, LineTemplate, stacked
+from upmt_hf.generation.constraints.constraint import Constraint
+from upmt_hf.generation.scope import Scope
+from upmt_hf.model.line_tokens import GAP
+from upmt_hf.model.remi import remi
+from upmt_hf.theory.metre import STEPS
+
+SHORTEST_NOTE = 0.11  # seconds: about the fastest that syllables are sung
+_SIXTEENTH, _TRIPLET = STEPS // 4, STEPS // 3
+
+
+def _shortest_gaps(template: LineTemplate, scope: Scope) -> np.ndarray:
+    tempos = scope.lead.tempos[[brief.own.replaces.start for brief in template.briefs]]
+    own = [np.diff(brief.own.onsets).min(initial=STEPS) for brief in template.briefs]
+    return np.maximum(np.minimum(SHORTEST_NOTE * tempos / 60 * STEPS, own), _SIXTEENTH)
+
+
+class Singable(Constraint):
+    """No note is too short to sing, falls off the grid, or breaks off a triplet."""
+
+    event = GAP
+
+    def __init__(self, template: LineTemplate, scope: Scope) -> None:
+        super().__init__(template)
+        self.shortest = _shortest_gaps(template, scope)[:, None]
+        positions = remi().values("Position", stacked([brief.cues.positions for brief in template.briefs]))
+        # A bit for each division of the beat that a step belongs to. The input's own ends belong to both.
+        self.divisions = (positions % _SIXTEENTH == 0) + 2 * (positions % _TRIPLET == 0)
+        self.divisions[:, 0] = np.where(self.divisions[:, 0], self.divisions[:, 0], 3)
+        self.divisions[np.arange(len(positions)), template.spans] |= 3 * (positions[:, -1] % _SIXTEENTH > 0)
+
+    def banned(self, draft: Draft) -> np.ndarray:
+        """Gaps that are too short, leave too little, or join two divisions of the beat."""
+        rows, spans = np.arange(len(draft.onset))[:, None], self.template.spans[:, None]
+        now = np.minimum(draft.onset[:, None], spans)
+        astray = self.divisions[rows, now] & self.divisions[rows, np.minimum(now + GAPS, spans)] == 0
+        left = draft.left[:, None] - GAPS
+        return astray | (self.shortest > GAPS) | ((left > 0) & (left < self.shortest))
+
+
+class Syllables(Constraint):
+    """A line has a note for each syllable of the words that are sung to it."""
+
+    event = GAP
+
+    def __init__(self, template: LineTemplate, scope: Scope, syllables: np.ndarray) -> None:
+        super().__init__(template)
+        self.shortest, self.syllables = _shortest_gaps(template, scope), syllables
+
+    def banned(self, draft: Draft) -> np.ndarray:
+        """Gaps that would crowd the remaining syllables: into under half the room that each has now."""
+        to_come = self.syllables - draft.gaps.shape[1] - 1
+        room = np.maximum(self.shortest, draft.left / np.maximum(to_come, 1) / 2)
+        return (to_come > 1)[:, None] & ((draft.left - (to_come - 1) * room)[:, None] < GAPS)

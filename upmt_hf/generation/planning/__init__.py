@@ -1,0 +1,1 @@
+"""Giving each line of the input a role: quote, keep or write."""

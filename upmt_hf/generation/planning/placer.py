@@ -1,0 +1,101 @@
+"""Choosing where each hook is quoted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from upmt_hf.generation import weights
+from upmt_hf.generation.passage import Passage
+from upmt_hf.generation.planning.places import Family, every_bar
+from upmt_hf.generation.planning.quoting import Shape, quote, shapes
+from upmt_hf.generation.scope import Scope
+from upmt_hf.generation.taste import Wanted
+
+ENOUGH_QUOTES = 2  # of an essential hook: once may be chance
+MOST_QUOTED = 0.3  # of the notes; past this no further hook is added, so that the model has lines to write
+_FAMILIES_TRIED = 6  # the likeliest places for each hook, which keeps planning linear
+
+
+@dataclass
+class Placer:
+    """The quotes placed so far.
+
+    Attributes:
+        vacant: The notes that a quote may still replace.
+        own: The repeats of the song's opening, which it takes only in need.
+    """
+
+    scope: Scope
+    groups: list[Family]
+    vacant: np.ndarray
+    own: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.passages: list[Passage] = []
+        self.quoted = np.zeros_like(self.vacant)
+
+    def count(self, wanted: Wanted) -> int:
+        """How often a hook has been quoted."""
+        return sum(map(wanted.is_in, self.passages))
+
+    def add(self, wanted: Wanted) -> None:
+        """Quote a hook at its best place and that place's repeats; an essential one until it has come twice."""
+        if not wanted.essential and self.quoted.mean() > MOST_QUOTED:
+            return
+        while self.count(wanted) < (ENOUGH_QUOTES if wanted.essential else 1):
+            best = self._best(wanted)
+            if best is None or (not wanted.essential and best[0] > weights.FURTHER_HOOK):
+                return
+            _, family, shape = best
+            for place in family.places:
+                if laid := quote(self.scope, shape, place, self.vacant):
+                    self._take(laid[0])
+
+    def add_anywhere(self, wanted: Wanted, allowed: np.ndarray) -> None:
+        """Quote a hook on any bar line among some notes."""
+        self.vacant, self.groups = allowed & ~self.quoted, every_bar(self.scope.lead)
+        self.add(wanted)
+
+    def _take(self, passage: Passage) -> None:
+        self.passages.append(passage)
+        self.vacant[passage.replaces] = False
+        self.quoted[passage.replaces] = True
+
+    def _best(self, wanted: Wanted) -> tuple[float, Family, Shape] | None:
+        found: list[tuple[float, Family, Shape]] = []
+        remaining = (family.within(self.vacant) for family in self.groups)
+        ranked = sorted(((self._standing(wanted, each), each) for each in remaining if each.places), key=_cost)
+        tried = 0
+        for standing, family in ranked:
+            if tried == _FAMILIES_TRIED or (found and standing >= min(map(_cost, found))):
+                break
+            costs = [
+                (standing + cost, family, shape)
+                for shape in shapes(self.scope, wanted, family.places[0])
+                if (cost := self._first_cost(shape, family)) is not None
+            ]
+            found += costs
+            tried += bool(costs)
+        return min(found, key=_cost, default=None)
+
+    def _first_cost(self, shape: Shape, family: Family) -> float | None:
+        for place in family.places[:ENOUGH_QUOTES]:
+            if laid := quote(self.scope, shape, place, self.vacant):
+                notes = slice(laid[0].replaces.start, laid[0].replaces.stop)
+                lost = (
+                    weights.OPENING_LOST * self.own[notes].any() + weights.CLIMAX_LOST * self.scope.climax[notes].any()
+                )
+                return laid[1] + lost
+        return None
+
+    def _standing(self, wanted: Wanted, family: Family) -> float:
+        """What a place costs whatever is played there."""
+        return (
+            weights.MID_SECTION * (not family.opens_section)
+            + weights.CROSSED_SECTIONS * (family.chorus != (wanted.hook.chorus or wanted.rank == 0))
+            + weights.HEARD_ONCE * (wanted.essential and len(family.places) < ENOUGH_QUOTES)
+        )
+
+
+def _cost(ranked: tuple) -> float:
+    return ranked[0]
