@@ -40,7 +40,7 @@ def usable_songs(data: str, describe: Describe, columns: Features, num_proc: int
         num_proc: Processes that analyse.
     """
     usable, skipped = DatasetDict(), 0
-    for name, songs in _open(data).items():
+    for name, songs in open_songs(data).items():
         if "midi" not in songs.column_names:
             raise UPMTError(f"{data}: the data set has no `midi` column")
         kept = {column: kind for column, kind in songs.features.items() if column != "midi"}
@@ -67,7 +67,8 @@ def _described(midi: str | bytes | None, describe: Describe, blank: dict[str, No
         return blank | {"usable": False}
 
 
-def _open(data: str) -> DatasetDict:
+def open_songs(data: str) -> DatasetDict:
+    """A MIDI file, a folder or a data set, as splits with a `midi` column."""
     path = Path(data)
     if files := midi_files(path):
         # The stamps key the cache, so that an edited file is read again.
