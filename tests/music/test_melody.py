@@ -147,3 +147,19 @@ def test_any_notes_give_one_line_whatever_the_track_order(seed):
     assert len(melody) >= 12
     assert (np.diff([at for at, _, _ in melody]) > 0).all()
     assert melody == melody_of(band(*parts[::-1]))
+
+
+@pytest.mark.parametrize("turn", [8, 32, 104])
+@pytest.mark.parametrize(
+    "names", [("Melody", "Melody 2"), ("Melody 1", "Melody 2"), ("Verse melody", "MELODY"), ("Vocal A", "Vocal B")]
+)
+def test_a_melody_in_two_tracks_is_all_found(names, turn):
+    halves = [[note for note in TUNE if note[0] // turn % 2 == n] for n in (0, 1)]
+    tracks = [track(halves[n], names[n], channel=n, program=70 + n) for n in (0, 1)]
+    assert melody_of(song(*tracks, track(CHORDS, channel=2))) == TUNE
+
+
+@pytest.mark.parametrize(("delay", "interval"), [(0, 4), (0.75, 0)])
+def test_a_second_melody_track_that_plays_along_adds_nothing(delay, interval):
+    second = [(at + delay, length, pitch + interval) for at, length, pitch in TUNE]
+    assert melody_of(song(track(TUNE, "Melody"), track(second, "Melody 2", channel=1))) == TUNE

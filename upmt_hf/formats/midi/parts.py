@@ -47,11 +47,24 @@ def find_parts(file: smf.MidiFile, channels: Channels, notes: np.ndarray) -> tup
     Raises:
         SongError: If there are too many.
     """
-    families = defaultdict(list)
-    for strand in _strands(file, channels, notes):
+    strands = _strands(file, channels, notes)
+    # A player's program may be sent on only the first of its channels.
+    programs = {strand.part.track: strand.part.program for strand in reversed(strands) if strand.part.program >= 0}
+
+    def kin(strand: _Strand) -> tuple[int, str, int]:
+        """What a player's strands share: the port, the name but for its numbering, and the program."""
         stem = " ".join(_NUMBERING.sub("", plain_words(strand.part.name)).split())
-        families[strand.outlet // 16, stem, strand.part.program].append(strand)
-    players = [player for family in families.values() for player in _players(family, file.quarter)]
+        program = strand.part.program if strand.part.program >= 0 else programs.get(strand.part.track, -1)
+        return strand.outlet // 16, stem, program
+
+    players: list[list[_Strand]] = []
+    for alike in (lambda strand: (strand.part.track, kin(strand)), kin):  # within a track, then across tracks
+        families = defaultdict(list)
+        for strand in strands:
+            families[alike(strand)].append(strand)
+        players += [player for family in families.values() for player in _spread_players(family, file.quarter)]
+        strands = [strand for strand in strands if not any(strand in player for player in players)]
+    players += [[strand] for strand in strands]
     players.sort(key=lambda player: (player[0].part.track, player[0].outlet))
 
     parts, owners = [], np.empty(len(notes), int)
@@ -104,21 +117,18 @@ def _program(track: smf.Track, channels: Channels, outlet: int, tick: int, *, is
     return int(from_now[np.argmax(from_now >= 0)])
 
 
-def _players(family: list[_Strand], quarter: int) -> list[list[_Strand]]:
-    """Group strands that have one name, but for its numbering, and one program."""
-    if not 1 < len(family) <= 16:
-        return [[strand] for strand in family]
-    players = []
-    for track in sorted({strand.part.track for strand in family}):
-        members = [strand for strand in family if strand.part.track == track and strand.in_zone]
-        if len(members) > 1:
-            players.append(members)
-            family = [strand for strand in family if strand not in members]
-
+def _spread_players(family: list[_Strand], quarter: int) -> list[list[_Strand]]:
+    """The groups among kindred strands that are one player each."""
+    if not 1 < len(family) <= 16 or len({strand.outlet for strand in family}) < len(family):
+        return []
+    if len(members := [strand for strand in family if strand.in_zone]) > 1:
+        return [members]
     single = [strand for strand in family if _share_together(strand.starts[1:], strand.starts[:-1], quarter) < _SELDOM]
-    groups = [single] if _rotates(single) else _never_together([s for s in single if not s.part.is_drum], quarter)
-    joined = [group for group in groups if _rotates(group) or _is_one_line(group, quarter)]
-    return players + joined + [[strand] for strand in family if not any(strand in group for group in joined)]
+    if _rotates(single):
+        return [single]
+    if len(single) <= smf.DRUM_CHANNEL:  # too few for channel 10 to be just the next one
+        single = [strand for strand in single if not strand.part.is_drum]
+    return [group for group in _never_together(single, quarter) if _is_one_line(group, quarter)]
 
 
 def _share_together(starts: np.ndarray, others: np.ndarray, quarter: int) -> float:

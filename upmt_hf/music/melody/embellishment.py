@@ -12,16 +12,17 @@ from upmt_hf.music.time.grid import Grid
 _GRACE_PACES = ((0.12, 0.13), (0.135, 0.085), (0.2, 0.06))
 _TRILL_PACES = ((0.18, 0.15), (0.26, 0.105))
 _LONGEST = 0.3  # quarter notes that such a note is held
+_ON_TIME = 0.03  # quarter notes
 _REACH = 8  # notes among which the next of an ornament is sought
 _WIDEST_GRACE, _WIDEST_TRILL = 7, 2  # semitones
 _SEMITONE_STRAIN = 0.01  # quarter notes of delay that count as much as a semitone in choosing the next note
 _MOST_GRACES, _FEWEST_IN_TRILL = 4, 6
 _MAIN_NOTE = 2.5  # times as long as a grace note
 
-_HARMONICS = (12, 19, 24, 28, 31, -12)  # semitones above the note; the last is a pitch tracker's octave error
+_HARMONICS = (12, 19, 24, 28, -12)  # semitones above the note; the last is a pitch tracker's octave error
 _QUIET = 0.7  # of a velocity
 _SLACK = 0.15  # quarter notes by which an overtone may stick out of its note
-_FEWEST_OVERTONES = 2
+_FEWEST_OVERTONES, _MOSTLY = 2, 0.6  # a count, and a share of the quiet notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +55,12 @@ def find_embellishments(song: Song, grid: Grid, plain: np.ndarray | None = None)
     is_free[own[:0] if plain is None else plain] = False
     owners = np.where(is_free, _fundamentals(song, starts, ends), own)
     found = Embellishments(owners, owners != own, ticks.copy(), song.notes["end"].copy())
-    off_the_beat = np.abs(starts * 4 - np.rint(starts * 4))  # in sixteenths
+    weakness = _weakness(starts)
     for main, figure in _ornaments(song, np.flatnonzero(song.pitched & found.is_plain), starts, ends):
         if not is_free[figure].all():
             continue
         owners[figure] = main
-        if off_the_beat[figure[0]] < off_the_beat[main] or figure[-1] > main:
+        if weakness[figure[0]] < weakness[main] or figure[-1] > main:
             found.starts[main] = min(found.starts[main], ticks[figure[0]])
         found.ends[main] = max(found.ends[main], song.notes["end"][figure[-1]])
     while (owners != owners[owners]).any():  # such as the overtone of a grace note before a trill
@@ -67,10 +68,16 @@ def find_embellishments(song: Song, grid: Grid, plain: np.ndarray | None = None)
     return found
 
 
+def _weakness(starts: np.ndarray) -> np.ndarray:
+    """How far each start is from being on a beat: 0 on one, 1 on an eighth, 2 on a sixteenth or triplet, else 3."""
+    on = [np.abs(starts * division - np.rint(starts * division)) <= _ON_TIME * division for division in (1, 2, 3, 4)]
+    return np.select(on, [0, 1, 2, 2], 3)
+
+
 def _fundamentals(song: Song, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """For each note, the louder one of which it is an overtone, or else itself.
 
-    Only a part whose quiet notes are mostly of that kind has overtones: a piano's may be by chance.
+    Only a part whose quiet notes are mostly overtones that start with their notes has any: others are chance.
     """
     parts, pitches, velocities = song.notes["part"], song.notes["pitch"], song.notes["velocity"]
     owners = np.arange(len(parts))
@@ -86,8 +93,8 @@ def _fundamentals(song: Song, starts: np.ndarray, ends: np.ndarray) -> np.ndarra
     under = loud[np.maximum(latest, 0)]
     fits = (latest >= 0) & (lines[under] == wanted) & (ends[quiet] <= ends[under] + _SLACK)
     fits &= velocities[quiet] <= _QUIET * velocities[under]
-    explained = np.bincount(parts[quiet], fits.any(axis=0))
-    is_transcribed = explained >= np.maximum(np.bincount(parts[quiet]) / 2, _FEWEST_OVERTONES)
+    explained = np.bincount(parts[quiet], (fits & (starts[quiet] - starts[under] <= 2 * _SLACK)).any(axis=0))
+    is_transcribed = explained >= np.maximum(_MOSTLY * np.bincount(parts[quiet]), _FEWEST_OVERTONES)
     chosen = np.flatnonzero(fits.any(axis=0) & is_transcribed[parts[quiet]])
     owners[quiet[chosen]] = under[fits.argmax(axis=0)[chosen], chosen]
     return owners
@@ -103,11 +110,7 @@ def _ornaments(song: Song, notes: np.ndarray, starts: np.ndarray, ends: np.ndarr
         while at < len(run):
             trill = _trill_from(run, at, pitches, is_trill)
             # A long note on the beat is not the trill's last, but what it leads to.
-            if (
-                trill
-                and lengths[trill[-1]] > _LONGEST
-                and abs(starts[trill[-1]] - round(starts[trill[-1]])) < _SLACK / 3
-            ):
+            if trill and lengths[trill[-1]] > _LONGEST and _weakness(starts[trill[-1]]) == 0:
                 trill.pop()
             main = min(trill, key=lambda note: pitches[note]) if trill else run[at]
             is_main = trill or (graces and lengths[main] >= _MAIN_NOTE * (starts[main] - starts[graces[-1]]))

@@ -38,9 +38,11 @@ def separate(notes: np.ndarray, *, accompanied: bool) -> np.ndarray:
 
 
 def _covered(line: np.ndarray) -> np.ndarray:
-    """Which notes start under one of the last few, while it is still held."""
+    """Which notes start under one of the last few while it is still held, and not just by a generous legato."""
     covered = np.zeros(len(line), bool)
     for back in range(1, 5):
         earlier, later = line[:-back], line[back:]
-        covered[back:] |= (earlier["pitch"] > later["pitch"]) & (earlier["end"] - later["start"] > _OVERLAP)
+        drop = earlier["pitch"] - later["pitch"]
+        is_legato = (drop < _WIDE_LEAP) & (later["end"] - earlier["end"] > _OVERLAP / 2)
+        covered[back:] |= (drop > 0) & (earlier["end"] - later["start"] > _OVERLAP) & ~is_legato
     return covered

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests import songs
-from tests.music.smf_bytes import END, chunk, file_of, heard, rmid
+from tests.formats.smf_bytes import END, chunk, file_of, heard, rmid
 from upmt_hf.formats.midi.collisions import held_together, resolve
 from upmt_hf.formats.midi.edit import edit, keep
 from upmt_hf.formats.reading import read_song

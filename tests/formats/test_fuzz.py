@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from tests import songs
-from tests.music.smf_bytes import END, file_of, heard, rmid
+from tests.formats.smf_bytes import END, file_of, heard, rmid
 from upmt_hf.errors import UPMTError
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.collisions import resolve

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests import songs
-from tests.music.smf_bytes import chunk, load, rmid
+from tests.formats.smf_bytes import chunk, load, rmid
 from upmt_hf.formats.midi.collisions import held_together
 from upmt_hf.formats.midi.edit import edit
 from upmt_hf.formats.midi.smf import scan

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests import songs
-from tests.music.smf_bytes import END, chunk, file_of, heard, rmid
+from tests.formats.smf_bytes import END, chunk, file_of, heard, rmid
 from upmt_hf.errors import SongError
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.reading import read_song
