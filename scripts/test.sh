@@ -3,22 +3,35 @@
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
+# Install the programs that some tests need where that takes no password, and otherwise name them.
+get_programs() {
+    local missing=()
+    command -v chromium chromium-browser google-chrome >/dev/null || missing+=(chromium)
+    command -v fluidsynth >/dev/null || missing+=(fluidsynth timgm6mb-soundfont)
+    command -v pdftotext >/dev/null || missing+=(poppler-utils)
+    ((${#missing[@]})) || return 0
+    if [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
+        apt-get update -qq
+        DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+    else
+        echo "Some tests need these Debian packages, or their like: ${missing[*]}" >&2
+    fi
+}
+
+get_programs &
+programs=$!
 set_up dev
 cd "$root"
 export PATH=$venv/bin:$PATH OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-if ! command -v chromium chromium-browser google-chrome >/dev/null; then
-    if [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
-        apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium >/dev/null
-    else
-        echo "The browser test needs Chromium or Chrome on PATH." >&2
-    fi
+if (($#)); then
+    wait "$programs"
+    exec pytest "$@"
 fi
-
-if [[ $# == 0 ]]; then
-    ruff check .
-    ruff format --check .
-    mypy
-    lint-imports --no-cache
-fi
-pytest "$@"
+ruff check .
+ruff format --check .
+lint-imports --no-cache
+mypy
+wait "$programs"
+# A file's tests stay together, as they share its fixtures.
+pytest --numprocesses 2 --dist loadfile

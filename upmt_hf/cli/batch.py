@@ -1,6 +1,7 @@
 """A command's many inputs, and where each one's output goes."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from upmt_hf.errors import OptionError
 from upmt_hf.files import check_outputs, files_below, is_ours
-from upmt_hf.formats.reading import SUFFIXES
+from upmt_hf.formats.reading import SUFFIXES, locate
 from upmt_hf.render import export
 
 
@@ -54,7 +55,7 @@ def plan_jobs(
     target = Path(output)
     sources = list(dict.fromkeys(song for path in inputs for song in _songs_in(path, target)))
     if _is_folder(output):
-        folder, stems, suffix = target, [source.stem for source in sources], export.MIDI
+        folder, stems, suffix = target, list(map(_stem, sources)), export.MIDI
     elif len(sources) == 1:
         folder, stems, suffix = target.parent, [target.stem], target.suffix
     else:
@@ -66,7 +67,7 @@ def plan_jobs(
     rank, processes = launch_share()
     jobs = jobs[rank::processes]
     files = [file for job in jobs for path in job.paths for file in export.outputs(path, beside)]
-    check_outputs(files, named=target, inputs=[*sources, *protected])
+    check_outputs(files, named=target, inputs=[locate(name)[0] for name in (*sources, *protected)])
     return jobs
 
 
@@ -95,6 +96,12 @@ def _songs_in(path: Path, output: Path) -> list[Path]:
     if path.resolve() in results.parents:
         songs = [song for song in songs if not (song.resolve().is_relative_to(results) and is_ours(song))]
     return songs or [path]
+
+
+def _stem(source: Path) -> str:
+    """What to call a song's outputs. A tune from a book adds its number or title to the book's name."""
+    path, tune = locate(source)
+    return "-".join([path.stem, *re.findall(r"\w+", tune or "")])
 
 
 def _distinct_names(stems: list[str], takes: int) -> list[list[str]]:
