@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from upmt_hf.editing.calm import calmed
-from upmt_hf.editing.changes import Change, changed_parts
 from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.editing.tempo import at_tempo
 from upmt_hf.generation.passage import Source, Take, output_notes
@@ -127,9 +126,9 @@ class Result:
         ]
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list:
         """The parts that changed, and in which bars."""
-        return changed_parts(self.source, self.rewritten, self.shift)
+        return []
 
     @cached_property
     def summary(self) -> list[str]:
@@ -177,7 +176,7 @@ class Result:
         """Piano rolls of the favorites, the input and the result, with each line in its role's colour."""
         from upmt_hf.render.roll import plot_transfer  # matplotlib is slow to import
 
-        return plot_transfer(self.source, self.output, self.favorites, self.quotes)
+        return plot_transfer(self.source, self.output, self.favorites, self.quotes, self.lines, self.titles)
 
     def audio(self) -> Audio:
         """The result as sound."""

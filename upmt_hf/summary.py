@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from upmt_hf.editing.changes import Change
 from upmt_hf.generation.passage import Role
 
 MOST_SPANS = 6  # named in one sentence
@@ -33,7 +32,7 @@ class Line:
     hook: int | None = None
 
 
-def what_one_hears(lines: Sequence[Line], changes: Sequence[Change], events: Sequence[str]) -> list[str]:
+def what_one_hears(lines: Sequence[Line], changes: Sequence, events: Sequence[str]) -> list[str]:
     """A sentence for each hook, for the kept and the written lines, and for each other part that changed."""
     quoted: dict[str | None, list[BarSpan]] = defaultdict(list)
     for line in sorted((line for line in lines if line.role == "quote"), key=lambda line: line.hook or 0):

@@ -15,6 +15,7 @@ from upmt_hf.generation.taste import Wanted
 from upmt_hf.music.structure.hooks import SHORTEST_HOOK
 from upmt_hf.options import DEFAULT_STRENGTH
 
+LEAST_CHANGED = 0.6  # of the notes, at the default strength
 _CADENCE_NOTES = 4  # of the last line, that no quote may take
 
 
@@ -26,7 +27,7 @@ def plan_passages(scope: Scope, wanted: list[Wanted]) -> list[Passage]:
     opening = _opening(scope, lines)
     pinned = opening | _cadence(scope, lines, len(lines[-1]))
     echoes = _with_repeats(groups, opening) & ~pinned
-    cadences = _with_repeats(groups, pinned) & ~pinned
+    repeats = _with_repeats(groups, pinned) & ~pinned
 
     quotes = Placer(scope, groups, vacant=scope.free & ~pinned, own=echoes)
     for each in wanted:
@@ -38,9 +39,9 @@ def plan_passages(scope: Scope, wanted: list[Wanted]) -> list[Passage]:
     quoted = quotes.quoted
     rest = [line for line in _cut(lead.line_starts, _edges(scope.free) | _edges(quoted)) if not quoted[line.start]]
     rest = [line for line in rest if scope.free[line.start]]
-    usual = [line for line in rest if not (pinned | cadences)[line.start]]
-    daring = [line for line in rest if cadences[line.start]]
-    chosen = _by_strength(scope, quotes.passages, _to_write(scope, usual), _to_write(scope, daring))
+    usual = _to_write(scope, [line for line in rest if not (pinned | repeats)[line.start]])
+    daring = [_to_write(scope, [line for line in rest if kind[line.start]]) for kind in (repeats & ~echoes, echoes)]
+    chosen = _by_strength(scope, quotes.passages + usual, daring[0] + daring[1])
     return _completed(scope, chosen)
 
 
@@ -92,11 +93,17 @@ def _to_write(scope: Scope, lines: list[range]) -> list[Passage]:
     return [Passage.of("write", scope.lead, lines[index]) for family in reversed(groups) for index in family]
 
 
-def _by_strength(scope: Scope, quotes: list[Passage], usual: list[Passage], daring: list[Passage]) -> list[Passage]:
-    """The changes to make. Each step of strength adds a line; past the default, repeats of kept lines go too."""
-    strength, changes = scope.options.strength, quotes + usual
-    count = math.ceil(len(changes) * min(strength / DEFAULT_STRENGTH, 1))
-    return changes[:count] + daring[: math.ceil(len(daring) * scope.options.daring)]
+def _by_strength(scope: Scope, usual: list[Passage], daring: list[Passage]) -> list[Passage]:
+    """The changes to make. Each step of strength adds a line; past the default, repeats of kept lines go too.
+
+    A strophic song is little but such repeats, so there the default already varies some of them.
+    """
+    options = scope.options
+    changed = np.cumsum([sum(len(each.replaces) for each in usual), *(len(each.replaces) for each in daring)])
+    needed = int(np.searchsorted(changed, LEAST_CHANGED * scope.free.sum()))
+    usual, daring = usual + daring[:needed], daring[needed:]
+    count = math.ceil(len(usual) * min(options.strength / DEFAULT_STRENGTH, 1))
+    return usual[:count] + daring[: math.ceil(len(daring) * options.daring)]
 
 
 def _completed(scope: Scope, changes: list[Passage]) -> list[Passage]:
