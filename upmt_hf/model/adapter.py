@@ -2,9 +2,9 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
+import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
@@ -12,6 +12,9 @@ from upmt_hf.errors import OptionError, ProfileError
 from upmt_hf.model.loading import Identity
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.threads import borrowed_generator
+
+if TYPE_CHECKING:  # peft is imported where it is used: a transfer with a plain adapter starts sooner without it
+    from peft import LoraConfig, PeftModel
 
 ModuleName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]{1,100}$")]
 ModuleNames = Annotated[tuple[ModuleName, ...], Field(max_length=1000)]
@@ -21,6 +24,7 @@ Scale = Annotated[float, Field(gt=0, le=10_000)]
 # Fields of `LoraConfig` that only describe it, or only choose `target_modules`.
 _DESCRIPTIVE = {"task_type", "peft_version", "base_model_name_or_path", "revision", "inference_mode", "auto_mapping"}
 _TARGETING = {"target_modules", "exclude_modules", "layers_to_transform", "layers_pattern"}
+_PREFIX, _DOWN, _UP = "base_model.model.", ".lora_A.weight", ".lora_B.weight"  # of the tensors' names
 
 
 class Lora(BaseModel):
@@ -42,12 +46,14 @@ class Lora(BaseModel):
     alpha_pattern: dict[ModuleName, Scale] = Field(default={}, max_length=100)
 
     @classmethod
-    def of(cls, config: LoraConfig, model: nn.Module) -> Self:
+    def of(cls, config: "LoraConfig", model: nn.Module) -> Self:
         """A user's configuration, with its targets spelled out as the modules of `model` that they match.
 
         Raises:
             OptionError: If it matches nothing, or sets a field that a profile cannot hold.
         """
+        from peft import LoraConfig, get_peft_model
+
         if not isinstance(config, LoraConfig):
             raise OptionError(f"lora_config must be a peft.LoraConfig, not {type(config).__name__}")
         given, usual = config.to_dict(), LoraConfig().to_dict()
@@ -64,13 +70,17 @@ class Lora(BaseModel):
             raise OptionError(f"lora_config: {' '.join(str(error).split())[:200]}") from error
         return lora.model_copy(update={"target_modules": tuple(targets)})
 
-    def peft_config(self, base: Identity | None = None) -> LoraConfig:
+    def peft_config(self, base: Identity | None = None) -> "LoraConfig":
         """A new `LoraConfig`, which names the base only if that is on the Hub."""
+        from peft import LoraConfig
+
         origin = {"base_model_name_or_path": base.hub_id, "revision": base.revision} if base else {}
         return LoraConfig(task_type="CAUSAL_LM", **self.model_dump(mode="json"), **origin)
 
-    def attached(self, model: nn.Module) -> PeftModel:
+    def attached(self, model: nn.Module) -> "PeftModel":
         """A float32 copy of a model with a new adapter, which is drawn from torch's global generator."""
+        from peft import get_peft_model
+
         return get_peft_model(copy.deepcopy(model).float(), self.peft_config())
 
 
@@ -89,13 +99,15 @@ class Adapter:
     base: Identity
 
     @property
-    def config(self) -> LoraConfig:
+    def config(self) -> "LoraConfig":
         """Its shape, as peft describes it."""
         return self.lora.peft_config(self.base)
 
 
-def adapter_tensors(model: PeftModel) -> dict[str, Tensor]:
+def adapter_tensors(model: "PeftModel") -> dict[str, Tensor]:
     """The weights that an adapter adds to its base."""
+    from peft import get_peft_model_state_dict
+
     tensors = get_peft_model_state_dict(model, save_embedding_layers=False)
     return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
 
@@ -108,15 +120,47 @@ def merged(model: UPMTForCausalLM, adapter: Adapter) -> UPMTForCausalLM:
     Raises:
         ProfileError: If the tensors are not those of such an adapter.
     """
+    lora = adapter.lora
+    special = lora.use_dora or lora.bias != "none" or lora.modules_to_save or lora.rank_pattern or lora.alpha_pattern
+    is_plain = not special and all(name.endswith((_DOWN, _UP)) for name in adapter.tensors)
     try:
-        with borrowed_generator():
-            tuned = adapter.lora.attached(model)
-        if _shapes(adapter_tensors(tuned)) != _shapes(adapter.tensors):
-            raise ValueError("other tensors than its configuration describes")
-        set_peft_model_state_dict(tuned, dict(adapter.tensors))
-        return tuned.merge_and_unload(safe_merge=True).to(model.dtype).eval()
+        return (_folded if is_plain else _merged_by_peft)(model, adapter).to(model.dtype).eval()
     except (ValueError, TypeError) as error:
         raise ProfileError("the profile is damaged: its adapter does not fit the base that it names") from error
+
+
+@torch.no_grad()
+def _folded(model: UPMTForCausalLM, adapter: Adapter) -> UPMTForCausalLM:
+    """W + scale * B A for each linear layer that the adapter targets."""
+    lora, tuned = adapter.lora, copy.deepcopy(model).float()
+    endings = tuple(f".{target}" for target in lora.target_modules)
+    layers = {_PREFIX + name: each for name, each in tuned.named_modules() if f".{name}".endswith(endings)}
+    if not all(isinstance(layer, nn.Linear) for layer in layers.values()):
+        raise ValueError("it targets a layer that is not linear")
+    downs = {name + _DOWN: (lora.r, layer.in_features) for name, layer in layers.items()}
+    ups = {name + _UP: (layer.out_features, lora.r) for name, layer in layers.items()}
+    _check_shapes(adapter, downs | ups)
+    scale = lora.lora_alpha / (lora.r**0.5 if lora.use_rslora else lora.r)
+    for name, layer in layers.items():
+        layer.weight.addmm_(*(adapter.tensors[name + half].to(layer.weight) for half in (_UP, _DOWN)), alpha=scale)
+        if not layer.weight.sum().isfinite():
+            raise ValueError("its weights overflow")
+    return tuned
+
+
+def _merged_by_peft(model: UPMTForCausalLM, adapter: Adapter) -> UPMTForCausalLM:
+    from peft import set_peft_model_state_dict
+
+    with borrowed_generator():
+        tuned = adapter.lora.attached(model)
+    _check_shapes(adapter, _shapes(adapter_tensors(tuned)))
+    set_peft_model_state_dict(tuned, dict(adapter.tensors))
+    return tuned.merge_and_unload(safe_merge=True)
+
+
+def _check_shapes(adapter: Adapter, expected: dict[str, tuple[int, ...]]) -> None:
+    if _shapes(adapter.tensors) != expected:
+        raise ValueError("other tensors than its configuration describes")
 
 
 def _shapes(tensors: dict[str, Tensor]) -> dict[str, tuple[int, ...]]:
