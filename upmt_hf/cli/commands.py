@@ -21,21 +21,21 @@ from upmt_hf.render import export
 
 cli = typer.Typer(
     help="Rewrite any song's melody so that it echoes a favorite song.",
+    epilog="A song is a MIDI file, a score (MusicXML, or ABC: book.abc#3 is its third tune), a recording (MP3 and the "
+    "like), or the name of one that `upmt songs` lists.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
-Inputs = Annotated[
-    list[Path], Argument(metavar="INPUT...", help="MIDI files, scores, recordings, folders of them, or packaged songs.")
-]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Songs, or folders of them.")]
 Output = Annotated[
     str, Option("--output", "-o", metavar="PATH", help=f"A folder, or a file: {' '.join(export.FORMATS)}")
 ]
 Jobs = Annotated[int | None, Option(min=1, help="Processes for many songs. [default: one a core, up to 4]")]
 Method = Annotated[str | None, Option(help="default, or paper for the paper's method as written.")]
-Events = Annotated[str | None, Option(help="What to transfer: any of pitch,duration,position. [default: pitch]")]
+Events = Annotated[str | None, Option(help="What to transfer: any of pitch,duration,position. [default: all]")]
 Track = Annotated[str | None, Option(metavar="N", help="The melody's part, as `inspect` numbers it, or busiest.")]
 FavoriteTrack = Annotated[str | None, Option(metavar="N", help="The same for the favorite.")]
 SongKey = Annotated[str | None, Option(help="The song's key, such as 'F# minor', if the guess is wrong.")]
@@ -57,9 +57,7 @@ def demo(output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A 
 
 @cli.command()
 def personalize(
-    favorites: Annotated[
-        list[Path], Argument(metavar="FAVORITE...", help="MIDI files, scores, recordings or packaged songs.")
-    ],
+    favorites: Annotated[list[Path], Argument(metavar="FAVORITE...", help="Songs.")],
     output: Annotated[Path, Option("--output", "-o", help="The profile's folder.")],
     method: Method = None,
     events: Events = None,
@@ -74,17 +72,19 @@ def personalize(
     """Learn one or several favorites, and save the profile."""
     settings: dict[str, Any] = {"method": method, "events": events, "instant": instant, "seed": seed}
     Options.parse(**settings)
-    songs = list(map(Reader(favorite_track, favorite_key, favorite_metre), favorites))
-    profile = tasks.personalized(tasks.load_pipeline(model, device), songs, settings)
+    liked = list(map(Reader(favorite_track, favorite_key, favorite_metre), favorites))
+    profile = tasks.personalized(tasks.load_pipeline(model, device), liked, settings)
     profile.save_pretrained(output)
-    report.profile(songs, output)
+    report.profile(liked, output)
 
 
 @cli.command()
 def transfer(
     inputs: Inputs,
     output: Output,
-    favorite: Annotated[list[Path] | None, Option(help="A favorite song. May be repeated.")] = None,
+    favorite: Annotated[
+        list[Path] | None, Option(metavar="SONG", help="A file, or a packaged song. May be repeated.")
+    ] = None,
     profile: Annotated[str | None, Option(help="A saved profile: a folder or a Hub id.")] = None,
     method: Method = None,
     instant: Instant = False,
@@ -93,7 +93,10 @@ def transfer(
     transpose: Annotated[int, Option(help="Move the whole song by semitones.")] = 0,
     events: Events = None,
     bars: Annotated[str | None, Option(metavar="A-B,C-D", help="Rewrite only these bars.")] = None,
-    hook: Annotated[str | None, Option(metavar="A-B,C-D", help="The bars of the favorite to quote.")] = None,
+    hook: Annotated[str | None, Option(metavar="A-B,C-D", help="What to quote: bars, or times like 1:02-1:10.")] = None,
+    keep_backing: Annotated[bool, Option("--keep-backing", help="Never move the chords under a quote.")] = False,
+    tempo: Annotated[str | None, Option(metavar="72|80%", help="Beats a minute, or a share of the song's.")] = None,
+    calm: Annotated[bool, Option("--calm", help="A slow, soft and even version, without drums.")] = False,
     range_: Annotated[str | None, Option("--range", metavar="C4-E5", help="Keep the melody in this range.")] = None,
     takes: Annotated[int, Option(help="Write this many different results, best first.")] = 1,
     track: Track = None,
@@ -113,14 +116,9 @@ def transfer(
     json: Json = False,
 ) -> None:
     """Give songs a melody that echoes the favorite."""
-    settings: dict[str, Any] = {
-        "method": method,
-        "instant": instant,
-        "strength": strength,
-        "key": key,
-        "transpose": transpose,
-    }
-    settings |= {"events": events, "bars": bars, "hook": hook, "range": range_, "takes": takes, "seed": seed}
+    settings: dict[str, Any] = {"method": method, "instant": instant, "events": events, "takes": takes, "seed": seed}
+    settings |= {"strength": strength, "bars": bars, "hook": hook, "keep_backing": keep_backing}
+    settings |= {"key": key, "transpose": transpose, "range": range_, "tempo": tempo, "calm": calm}
     options = Options.parse(**settings, track=track, song_key=song_key, metre=metre)
     if bool(favorite) == bool(profile):
         raise OptionError("give either --favorite FILE or --profile DIR_OR_HUB_ID")
@@ -129,6 +127,8 @@ def transfer(
     beside = export.companions(audio=audio, plot=plot, sheet=sheet, mp3=mp3)
     batch = plan_jobs(inputs, output, takes=options.takes, beside=beside, protected=favorite or [])
     favorites = list(map(Reader(favorite_track, favorite_key, favorite_metre), favorite or []))
+    if not json:
+        report.notices(favorites)
     task = tasks.Transfer(Reader(track, song_key, metre), settings, favorites, profile, model, device)
     on_cpu = device in (None, "cpu")
     raise typer.Exit(workers.run(task, batch, workers=jobs or (None if on_cpu else 1), json=json))
@@ -140,6 +140,12 @@ def melody(inputs: Inputs, output: Output, track: Track = None, metre: Metre = N
     Options.parse(track=track, metre=metre)
     task = tasks.Melody(Reader(track, metre=metre))
     raise typer.Exit(workers.run(task, plan_jobs(inputs, output), workers=jobs))
+
+
+@cli.command()
+def songs(json: Json = False) -> None:
+    """List the packaged songs, by the names that work in place of a file."""
+    report.catalogue(demo_songs.CATALOGUE.values(), json=json)
 
 
 @cli.command()

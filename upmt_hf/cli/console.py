@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import Progress
 from rich.table import Table
 
@@ -51,11 +52,11 @@ def table(header: list[str], rows: list[list]) -> None:
 
 
 @contextmanager
-def progress(label: str, *, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
+def progress(label: str, *, shown: bool = True) -> Iterator[Callable[[float, float], None]]:
     """A function that takes the steps done and their number. From its first call, a terminal shows a bar."""
-    task = _bars.add_task(_printable(label).replace("[", "("), visible=False)
+    task = _bars.add_task(escape(_printable(label)), visible=False)
 
-    def advance(done: int, total: int) -> None:
+    def advance(done: float, total: float) -> None:
         if shown:
             _bars.update(task, completed=done, total=total, visible=True)
             _bars.start()

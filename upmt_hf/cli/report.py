@@ -1,8 +1,10 @@
 """What the commands say of profiles, melodies and scores."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from upmt_hf.cli.console import as_json, say, table
+from upmt_hf.formats.packaged import Entry
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.structure.hooks import bar_span, find_hooks
 from upmt_hf.theory.keys import key_name
@@ -45,7 +47,23 @@ def profile(favorites: list[Analysis], folder: Path) -> None:
     for song in favorites:
         hooks = bars_named([bar_span(song.lead, hook.notes) for hook in find_hooks(song.lead)])
         say(f"{song.song.name}: {choice(song)}; hooks in {hooks}")
+    notices(favorites)
     say(f"Wrote {folder}")
+
+
+def notices(favorites: list[Analysis]) -> None:
+    """What the user should know about how the favorites were read."""
+    for song in favorites:
+        for notice in song.song.notices:
+            say(f"{song.song.name}: {notice}")
+
+
+def catalogue(songs: Iterable[Entry], *, json: bool) -> None:
+    """The packaged songs."""
+    if json:
+        as_json([song._asdict() | {"path": str(song.path)} for song in songs])
+    else:
+        table(["name", "calm", "origin"], [[song.name, "calm" * song.calm, song.origin] for song in songs])
 
 
 def melody(song: Analysis, path: Path) -> list[str]:

@@ -32,7 +32,9 @@ class Reader:
 
     def __call__(self, path: Path) -> Analysis:
         options = Options.parse(track=self.track, song_key=self.key, metre=self.metre)
-        return analyse(read_song(path), track=options.track, key=options.song_key, metre=options.metre)
+        with console.progress(f"Listening to {path.name}") as advance:
+            song = read_song(path, progress=lambda share: advance(share, 1))
+        return analyse(song, track=options.track, key=options.song_key, metre=options.metre)
 
 
 @dataclass(frozen=True)
