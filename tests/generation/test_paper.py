@@ -1,9 +1,7 @@
 import numpy as np
-import torch
 
 from tests import songs
-from upmt_hf.generation.paper import EventLearning, Sampling, plan_paper, signature_pattern
-from upmt_hf.generation.template import Template
+from upmt_hf.generation.paper import EventLearning, SongTemplate, plan_paper, signature_pattern
 from upmt_hf.model.remi import remi
 from upmt_hf.music.analysis import analyse
 
@@ -12,7 +10,7 @@ ZERO = remi()["Pitch_0"]
 
 
 def forced(history, pattern=(60, 62, 62, 67)):
-    token = EventLearning(Template.selecting(SONG), ZERO + np.array(pattern)).forced(ZERO + np.array(history))
+    token = EventLearning(SongTemplate(SONG), ZERO + np.array(pattern)).forced(ZERO + np.array(history))
     return None if token is None else token - ZERO
 
 
@@ -36,12 +34,6 @@ def test_a_step_inside_the_pattern_does_not_start_it_again():
 def test_a_pattern_starts_only_where_all_of_it_fits():
     assert forced([120, 122]) == 122
     assert forced([121, 123]) is None
-
-
-def test_gumbel_noise_samples_the_models_distribution():
-    scores = torch.tensor([0.7, 0.2, 0.1]).log().repeat(4000, 1)
-    drawn = Sampling(0)(torch.zeros(4000, 1), scores).argmax(1)
-    assert np.allclose(drawn.bincount() / 4000, [0.7, 0.2, 0.1], atol=0.03)
 
 
 def test_only_the_selected_event_changes(tiny_base):

@@ -5,38 +5,43 @@ import torch
 from tests import songs
 from upmt_hf.generation.default import plan_default
 from upmt_hf.generation.paper import plan_paper
-from upmt_hf.generation.search import search
+from upmt_hf.generation.search import Sampling
 from upmt_hf.generation.taste import Taste
 from upmt_hf.music.analysis import analyse
 from upmt_hf.options import Options
 
-SONG, FAVORITE = analyse(songs.WALTZ), analyse(songs.FAVORITE).lead
-PLANS = {
-    "default": lambda: plan_default(SONG, Taste([FAVORITE]), Options()),
-    "takes": lambda: plan_default(SONG, Taste([FAVORITE]), Options(takes=2, key="favorite", seed=3)),
-    "instant": lambda: plan_default(SONG, Taste([FAVORITE]), Options(instant=True)),
-    "model decides": lambda: plan_default(SONG, Taste([FAVORITE]), Options(), without={"echo", "hooks", "contour"}),
-    "paper": lambda: plan_paper(SONG.lead, [FAVORITE], ("pitch", "duration", "position"), takes=2),
-}
+SONG, FAVORITE = analyse(songs.SONG), analyse(songs.FAVORITE).lead
 
 
-@pytest.mark.parametrize("name", PLANS)
-def test_the_fast_loop_gives_the_tokens_of_stock_generate(tiny_base, name):
-    plan = PLANS[name]()
-    fast = search(tiny_base.model, plan.template, plan.processors, plan.beams, plan.takes, plan.restarts)
-    prompt = plan.template.prompt(plan.takes)
-    stock = tiny_base.model.generate(
-        prompt,
-        attention_mask=torch.ones_like(prompt),
-        logits_processor=plan.processors,
-        num_beams=plan.beams,
-        do_sample=False,
-        max_length=len(plan.template.ids),
-    )
-    assert np.array_equal(fast, stock)
-    assert (fast != plan.template.ids).any(axis=1).all()
+def notes(lead):
+    return np.array([lead.onsets, lead.durations, lead.pitches]).tolist()
 
 
-def test_a_repeated_section_is_searched_once():
-    plan = PLANS["default"]()
-    assert 0 < len(plan.template.open) <= 2 / 5 * len(SONG.lead)
+@pytest.mark.parametrize("options", [{}, {"instant": True}, {"events": "pitch"}, {"key": "favorite", "seed": 3}])
+def test_stock_generate_gives_the_default_methods_melody(tiny_base, options):
+    plan = plan_default(SONG, Taste([FAVORITE]), Options.parse(**options))
+    template = plan.template
+    ids = tiny_base.model.generate(template.prompt(), logits_processor=plan.processors, max_length=template.max_length)
+    assert notes(plan.decode(ids.numpy()).lead) == notes(plan.run(tiny_base.model).lead) != notes(SONG.lead)
+
+
+def test_stock_generate_gives_the_papers_melodies(tiny_base):
+    plan = plan_paper(SONG.lead[:30], [FAVORITE], ("pitch", "duration", "position"), takes=2)
+    template = plan.template
+    ids = tiny_base.model.generate(template.prompt(2), logits_processor=plan.processors, max_length=len(template.ids))
+    first, second = map(notes, plan.run(tiny_base.model))
+    assert [notes(plan.decode(row)) for row in ids.numpy()] == [first, second]
+    assert first != second
+
+
+def test_a_repeated_line_is_written_once():
+    plan = plan_default(SONG, Taste([FAVORITE]), Options(strength=1))
+    assert 0 < len(plan.template.briefs) < len(plan.to_write)
+
+
+@pytest.mark.parametrize(("temperature", "shares"), [(1, [0.7, 0.2, 0.1]), (0.5, [49 / 54, 4 / 54, 1 / 54])])
+def test_gumbel_noise_samples_the_models_distribution(temperature, shares):
+    scores = torch.full((4000, 396), -torch.inf)
+    scores[:, :3] = torch.tensor([0.7, 0.2, 0.1]).log()
+    drawn = Sampling(0, range(4000), temperature)(torch.zeros(4000, 1), scores).argmax(1)
+    assert np.allclose(drawn.bincount() / 4000, shares, atol=0.03)

@@ -142,7 +142,7 @@ def test_tokenizing_is_parallel_and_cached_until_a_file_changes(data, tmp_path):
     ("module", "arguments", "cause"),
     [
         (pretrain, ["--data", "nowhere"], "no such file or folder"),
-        (pretrain, ["--data", "."], "no MIDI files and no data set"),
+        (pretrain, ["--data", "."], "no songs and no data set"),
         (pretrain, ["--data", "{data}/empty.mid"], "no usable song"),
         (pretrain, ["--data", "{data}/more/0.MID"], "at least two"),
         (pretrain, ["--data", "{data}", "--config", "nowhere.json"], "configuration is missing"),

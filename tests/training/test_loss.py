@@ -9,7 +9,7 @@ from upmt_hf.model.remi import remi
 from upmt_hf.profile.profile import Recipe
 from upmt_hf.training.data import collate
 from upmt_hf.training.loss import favorite_weights, weighted_loss_sum
-from upmt_hf.training.personalize import class_weights
+from upmt_hf.training.lessons import class_weights
 from upmt_hf.training.trainer import FavoriteAwareTrainer
 
 WEIGHTS = torch.linspace(0.1, 2, len(remi()))
@@ -29,7 +29,7 @@ def test_equation_2_by_hand():
 
 @pytest.mark.parametrize("events", ["pitch", "duration", "pitch,position"])
 def test_only_the_chosen_events_weigh_more(events):
-    weights = class_weights(torch.tensor(ROWS[1]["input_ids"]), Recipe.preset(events=events, alpha=0.5))
+    weights = class_weights(torch.tensor(ROWS[1]["input_ids"]), Recipe.preset("paper", events=events, alpha=0.5))
     assert set(remi().kinds[weights > 0.5]) == set(events.title().split(","))
     assert (weights - 0.5).sum() == pytest.approx(1, abs=1e-4)
 

@@ -15,13 +15,15 @@ from upmt_hf.model.loading import Base, load_base
 from upmt_hf.model.processing_upmt import UPMTProcessor
 from upmt_hf.model.remi import remi
 from upmt_hf.profile.profile import Profile, Recipe
+from upmt_hf.training.data import collate
+from upmt_hf.training.lessons import Lessons
 from upmt_hf.training.personalize import fine_tune, personalize
 
 QUICK = Recipe(steps=3, learning_rate=0.02)
 
 
 def test_learns_the_favorite_and_leaves_the_base_alone(tiny_base, tiny_profile):
-    batch = UPMTProcessor()(tiny_profile.favorites, return_labels=True)
+    batch = collate(Lessons(tiny_profile.favorites, tiny_profile.recipe).epoch())
     assert merged(tiny_base.model, tiny_profile.adapter)(**batch).loss < tiny_base.model(**batch).loss - 0.2
     assert Base.of(tiny_base.model).identity == tiny_base.identity
     assert not tiny_base.model.training
@@ -75,7 +77,7 @@ def test_the_plain_loss_is_cross_entropy_on_any_backbone():
     )
     lead = random_lead(notes=12)
     expected = model.eval()(**UPMTProcessor()(lead, return_labels=True)).loss.item()
-    first, second = fine_tune(model, [lead], Recipe(favorite_aware=False, steps=None, epochs=2))
+    first, second = fine_tune(model, [lead], Recipe.preset("paper", favorite_aware=False, epochs=2))
     assert second < first == pytest.approx(expected, abs=1e-3)
 
 

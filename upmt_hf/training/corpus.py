@@ -10,8 +10,8 @@ from typing import Any
 from datasets import Dataset, DatasetDict, Features, Value, load_dataset, load_from_disk
 
 from upmt_hf.errors import UPMTError
-from upmt_hf.files import midi_files
-from upmt_hf.formats.midi.smf import MAX_BYTES
+from upmt_hf.files import files_below
+from upmt_hf.formats.reading import SUFFIXES
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import Lead
 from upmt_hf.profile.format import StoredLead
@@ -34,7 +34,7 @@ def usable_songs(data: str, describe: Describe, columns: Features, num_proc: int
     """Each split's usable songs, with `midi` replaced by a description of the melody, and how many were skipped.
 
     Args:
-        data: A MIDI file, a folder of them, or a data set with a `midi` column of bytes or paths.
+        data: A song, a folder of them, or a data set with a `midi` column of bytes or paths.
         describe: Gives a melody's `columns`.
         columns: Their types, which cannot be guessed if the first files are bad.
         num_proc: Processes that analyse.
@@ -68,22 +68,22 @@ def _described(midi: str | bytes | None, describe: Describe, blank: dict[str, No
 
 
 def open_songs(data: str) -> DatasetDict:
-    """A MIDI file, a folder or a data set, as splits with a `midi` column."""
+    """A song, a folder or a data set, as splits with a `midi` column."""
     path = Path(data)
-    if files := midi_files(path):
+    if files := files_below(path, SUFFIXES):
         # The stamps key the cache, so that an edited file is read again.
         stamps = [(str(file.resolve()), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
-        return DatasetDict(train=Dataset.from_generator(_read_files, gen_kwargs={"stamps": stamps}))
+        return DatasetDict(train=Dataset.from_generator(_paths, gen_kwargs={"stamps": stamps}))
     if not path.exists() and (data.count("/") != 1 or os.path.lexists(path.parent)):
         raise UPMTError(f"{data}: no such file or folder")
     saved = any((path / name).exists() for name in ("dataset_dict.json", "state.json"))
     try:
         songs = load_from_disk(data) if saved else load_dataset(data)
     except Exception as error:  # each format and file system has its own
-        raise UPMTError(f"{data}: found no MIDI files and no data set ({type(error).__name__})") from error
+        raise UPMTError(f"{data}: found no songs and no data set ({type(error).__name__})") from error
     return songs if isinstance(songs, DatasetDict) else DatasetDict(train=songs)
 
 
-def _read_files(stamps: list[tuple[str, int, int]]) -> Iterator[dict[str, bytes]]:
-    for path, _, size in stamps:
-        yield {"midi": Path(path).read_bytes() if size <= MAX_BYTES and os.access(path, os.R_OK) else b""}
+def _paths(stamps: list[tuple[str, int, int]]) -> Iterator[dict[str, str]]:
+    for path, _, _ in stamps:
+        yield {"midi": path}
