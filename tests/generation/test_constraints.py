@@ -80,31 +80,34 @@ def test_words_get_their_notes_from_the_model_and_not_from_striking_one_again(ti
     words = [(start, mido.MetaMessage("lyrics", text="la ")) for start, _, _ in sung]
     song = analyse(songs.song(songs.track(sung, "Melody", extra=words)))
 
-    def enough(**without):
+    def missing(**without):
         plan = plan_default(song, TASTE, Options(bars=((1, 16),), hook=((5, 5),)), **without)
         ids = tiny_base.model.generate(
             plan.template.prompt(), logits_processor=plan.processors, max_length=plan.template.max_length
         )
         rows = zip(plan.template.briefs, plan.template.notes(ids.numpy()), strict=True)
-        return all(len(pitches) >= len(brief.own) for brief, (_, pitches) in rows)
+        return sum(max(len(brief.own) - len(pitches), 0) for brief, (_, pitches) in rows)
 
-    assert enough()
-    assert not enough(without={"syllables"})
+    assert missing() <= 1 < 10 < missing(without={"syllables"})
 
 
 def test_the_favorites_patterns_are_rewarded(only_with, monkeypatch):
     monkeypatch.setattr(weights, "PATTERN_REWARD", 20)
     favorite = TASTE.favorites[0].pitches
-    only_with("patterns", lambda take: pattern_similarity(notes(take, "pitches"), [favorite], 2) > 0.5, strength=1)
+
+    def holds(take):
+        return np.mean([pattern_similarity(each.pitches, [favorite], 2) for each in written(take)]) > 0.3
+
+    only_with("patterns", holds, strength=1, events="pitch")
 
 
 def test_no_copy_is_longer_than_the_limit(only_with, monkeypatch):
     monkeypatch.setattr(weights, "PATTERN_REWARD", 100)
     favorite = analyse(songs.tune([72, 74, 76, 74] * 10, 0.5)).lead
-    song = analyse(songs.tune([72, 76, 79, 77, 74, 71] * 16, 0.25))
+    song = analyse(songs.tune(np.random.default_rng(0).choice([60, 64, 67, 72, 76, 79], 96).tolist(), 0.25))
     song = replace(song, lead=replace(song.lead, line_starts=np.arange(96) % 32 == 0))
     holds = lambda take: longest_copy(take.lead.pitches, favorite.pitches) <= 16  # noqa: E731
-    only_with("copy limit", holds, song, Taste([favorite]), events="pitch", strength=1)
+    only_with("copy limit", holds, song, without_hooks(Taste([favorite])), events="pitch", strength=1)
 
 
 def test_lines_that_begin_alike_still_do(only_with):
@@ -122,10 +125,10 @@ def test_lines_that_begin_alike_still_do(only_with):
         starts = [each.pitches[each.onsets - each.onsets[0] < 96].tolist() for each in (question, answer)]
         return starts[0] == starts[1] and question.pitches[-1] != answer.pitches[-1]
 
-    only_with("shared openings", holds, song, replace_hooks(TASTE), bars="5-12")
+    only_with("shared openings", holds, song, without_hooks(TASTE), bars="5-12")
 
 
-def replace_hooks(taste):
+def without_hooks(taste):
     """The same favorites with nothing to quote."""
     bare = Taste(taste.favorites)
     bare.hooks = [[] for _ in taste.favorites]

@@ -34,7 +34,7 @@ _ANTICIPATION = STEPS // 2  # a syncopated note belongs to the chord that it is 
 def model_shift(lead: Lead, height: float = USUAL_HEIGHT) -> Timeline:
     """The semitones that bring each part of a melody to C major or A minor, and its middle near `height`."""
     main = int(key_shift(lead.key, 0))
-    main += 12 * round((height - np.median(lead.pitches) - main) / 12)
+    main += 12 * int((height + 6 - np.median(lead.pitches) - main) // 12)
     return Timeline.of(lead.tonality.starts, main + key_shift(lead.tonality.values, lead.key))
 
 

@@ -68,7 +68,7 @@ def _opening(scope: Scope, lines: list[range]) -> np.ndarray:
     returning = [
         notes.start for notes, label in zip(lead.section_notes, labels, strict=True) if labels.count(label) > 1
     ]
-    starts = [] if scope.options.bars else [0, *returning[:1]]
+    starts = [] if scope.options.bars or scope.options.events == ("duration",) else [0, *returning[:1]]
     known = [line for line in lines for start in starts if start <= line.start < start + SHORTEST_HOOK]
     return _marked(len(lead), known)
 

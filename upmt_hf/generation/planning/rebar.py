@@ -27,7 +27,7 @@ def groups(metre: Metre) -> list[Group]:
         return [Group(beat_length(metre), 3)]
     if count == 3:
         return [Group(bar, 3)]
-    if count in (1, 2, 4, 8):
+    if count in (1, 2, 4, 8) and bar >= STEPS:
         return [Group(length, 2) for length in (2 * STEPS, 4 * STEPS, STEPS) if length <= 2 * bar]
     return [Group(bar, 1)]
 
