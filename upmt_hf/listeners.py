@@ -1,10 +1,14 @@
 """What a pipeline has worked out for each profile, with a bound on how many tuned models it holds."""
 
+import copy
 import threading
 import warnings
 from collections import deque
 from dataclasses import dataclass, field
+from functools import cached_property
 from weakref import WeakKeyDictionary, ref
+
+import torch
 
 from upmt_hf.generation.taste import Taste
 from upmt_hf.model.adapter import Adapter, merged
@@ -26,10 +30,15 @@ class _Listener:
 
 
 class Listeners:
-    """Safe to share between threads. What belongs to a profile goes when the profile does."""
+    """Safe to share between threads. What belongs to a profile goes when the profile does.
 
-    def __init__(self, base: Base) -> None:
-        self._base = base
+    Args:
+        base: It is left unchanged.
+        dtype: In which the default method composes.
+    """
+
+    def __init__(self, base: Base, dtype: torch.dtype) -> None:
+        self._base, self._dtype = base, dtype
         self._known: WeakKeyDictionary[Profile, _Listener] = WeakKeyDictionary()
         self._merged: deque[tuple[ref[_Listener], str]] = deque()
         self._lock = threading.Lock()
@@ -37,6 +46,12 @@ class Listeners:
     def taste(self, profile: Profile) -> Taste:
         """A profile's hooks and patterns."""
         return self._listener(profile).taste
+
+    @cached_property
+    def untuned(self) -> UPMTForCausalLM:
+        """The model of instant mode."""
+        model = self._base.model
+        return model if model.dtype == self._dtype else copy.deepcopy(model).to(self._dtype)
 
     def model(self, profile: Profile, method: str) -> UPMTForCausalLM:
         """The plain model that a profile decodes with. An adapter for another base or method is tuned anew."""
@@ -48,6 +63,8 @@ class Listeners:
                 model = listener.models[method] = merged(self._base.model, listener.adapters[method])
                 if method == "paper":
                     model.config.sliding_window = min(PAPER_MEMORY, model.config.sliding_window)
+                else:
+                    model.to(self._dtype)
                 self._make_room(listener, method)
             return model
 

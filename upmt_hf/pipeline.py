@@ -16,6 +16,7 @@ from upmt_hf.hub import Token
 from upmt_hf.listeners import Listeners, profile_events
 from upmt_hf.model.loading import BASE_MODEL, Base, load_base
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
+from upmt_hf.model.precision import gains_from_bfloat16
 from upmt_hf.model.saving import save_base
 from upmt_hf.model.threads import one_thread
 from upmt_hf.music.analysis import Analysis, analyse
@@ -53,12 +54,13 @@ class UPMTPipeline(Pipeline):
 
     _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
 
-    def __init__(self, model: UPMTForCausalLM | Base, **kwargs: Any) -> None:
+    def __init__(self, model: UPMTForCausalLM | Base, *, dtype: str | torch.dtype | None = None, **kwargs: Any) -> None:
         self.base = model if isinstance(model, Base) else Base.of(model.eval())
         if kwargs.get("device") is None:  # `Pipeline` would take a GPU unasked
             kwargs["device"] = self.base.model.device
         super().__init__(self.base.model, **{"task": "music-transfer"} | kwargs)
-        self._listeners = Listeners(self.base)
+        may_choose = dtype in (None, "auto") and gains_from_bfloat16(self.device)
+        self._listeners = Listeners(self.base, torch.bfloat16 if may_choose else self.model.dtype)
 
     @classmethod
     def from_pretrained(
@@ -70,8 +72,11 @@ class UPMTPipeline(Pipeline):
         device: str | int | torch.device | None = None,
         dtype: str | torch.dtype | None = None,
     ) -> Self:
-        """Load the packaged base, a folder or a Hub id."""
-        return cls(load_base(name_or_path, revision=revision, token=token, device=device, dtype=dtype))
+        """Load the packaged base, a folder or a Hub id.
+
+        It is in float32, and without a `dtype` the default method composes in bfloat16 on a CPU that gains from it.
+        """
+        return cls(load_base(name_or_path, revision=revision, token=token, device=device, dtype=dtype), dtype=dtype)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Write the base into a folder that `from_pretrained` loads. Profiles save themselves."""
@@ -218,7 +223,7 @@ class UPMTPipeline(Pipeline):
         return (self.run_single(song, *steps) for song in songs)
 
     def _model(self, profile: Profile, options: Options) -> UPMTForCausalLM:
-        return self.model if options.instant else self.tuned_model(profile, options.method)
+        return self._listeners.untuned if options.instant else self.tuned_model(profile, options.method)
 
     def _profile(self, request: dict[str, Any]) -> Profile:
         profile, favorite = request.get("profile"), request.get("favorite")

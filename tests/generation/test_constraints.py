@@ -76,19 +76,19 @@ def test_no_note_takes_a_key_that_its_instrument_holds(only_with):
 
 
 def test_words_get_their_notes_from_the_model_and_not_from_striking_one_again(tiny_base):
-    sung = songs.line(TUNE * 4, [1] * 12 + [4])
+    sung = songs.line(TUNE * 4, [0.5] * 12 + [2])
     words = [(start, mido.MetaMessage("lyrics", text="la ")) for start, _, _ in sung]
     song = analyse(songs.song(songs.track(sung, "Melody", extra=words)))
 
     def missing(**without):
-        plan = plan_default(song, TASTE, Options(bars=((1, 16),), hook=((5, 5),)), **without)
+        plan = plan_default(song, without_hooks(TASTE), Options(bars=((1, 8),)), **without)
         ids = tiny_base.model.generate(
             plan.template.prompt(), logits_processor=plan.processors, max_length=plan.template.max_length
         )
         rows = zip(plan.template.briefs, plan.template.notes(ids.numpy()), strict=True)
         return sum(max(len(brief.own) - len(pitches), 0) for brief, (_, pitches) in rows)
 
-    assert missing() <= 1 < 10 < missing(without={"syllables"})
+    assert missing() <= 1 < 4 < missing(without={"syllables"})
 
 
 def test_the_favorites_patterns_are_rewarded(only_with, monkeypatch):

@@ -11,6 +11,7 @@ from torch import nn
 from upmt_hf.errors import OptionError
 from upmt_hf.model.adapter import Adapter, Lora, adapter_tensors
 from upmt_hf.model.loading import Base
+from upmt_hf.model.precision import gains_from_bfloat16
 from upmt_hf.model.threads import borrowed_generator, one_thread
 from upmt_hf.music.lead import Lead
 from upmt_hf.profile.profile import Profile
@@ -68,11 +69,12 @@ def fine_tune(model: nn.Module, tunes: list[Lead], recipe: Recipe, *, progress: 
     optimizer = torch.optim.AdamW(trained, recipe.learning_rate, weight_decay=0, fused=True)
     examples, size = lessons.epoch(), recipe.batch_size
     steps = recipe.steps or recipe.epochs * -(-len(examples) // size)
+    mixed = recipe.method == "default" and gains_from_bfloat16(device)  # the paper's stopping rule needs float32
     losses: list[float] = []
     epoch: list[float] = []
     for step in range(steps):
         batch, examples = collate(examples[:size]), examples[size:]
-        with torch.autocast(device.type, torch.bfloat16, enabled=_gains_from_bfloat16(device, recipe)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             logits = model(input_ids=batch["input_ids"].to(device)).logits
         labels = batch["labels"].to(device)
         loss = weighted_loss_sum(logits, labels, lessons.class_weights) / predicted_count(labels)
@@ -98,13 +100,3 @@ def without_dropout(model: nn.Module) -> nn.Module:
         if isinstance(module, nn.Dropout) and "lora_" not in name:
             module.p = 0
     return model
-
-
-def _gains_from_bfloat16(device: torch.device, recipe: Recipe) -> bool:
-    """Only CPUs with instructions for it do. The paper's method stays in float32, as its stopping rule needs."""
-    abilities = torch.cpu.get_capabilities()
-    return (
-        device.type == "cpu"
-        and recipe.method == "default"
-        and any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
-    )
