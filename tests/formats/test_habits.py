@@ -174,7 +174,7 @@ def scoops(reach):
 # What the wheel and the tunings do, and how far below the tune the keys must then lie.
 BENDS = {
     "scoops": (scoops(2), 0),
-    "a wide range": (parameter(0, 0, 12) + [wheel(0, 5, reach=12)], 5),
+    "a wide range": ([*parameter(0, 0, 12), wheel(0, 5, reach=12)], 5),
     "bent up in each note": (
         parameter(0, 0, 4) + [wheel(at + n / 8, 3 * (n > 0), reach=4) for at, _, _ in TUNE for n in (0, 1)],
         3,

@@ -26,8 +26,7 @@ def read_midi(data: bytes, name: str, *, origin: Origin = "midi", notices: tuple
     parts, notes["part"] = find_parts(file, channels, notes)
     notes["is_switch"] = find_keyswitches(parts, notes, file.quarter)
     song = Song(name, file, channels, parts, _as_sounded(notes, parts, channels), strays, origin, notices)
-    _, held = song.struck_during(np.flatnonzero(np.isin(song.outlets, song.outlets[song.pitched])))
-    if held.sum() > MAX_HELD_PAIRS:
+    if _held_pairs(song) > MAX_HELD_PAIRS:
         raise SongError(f"too many notes are held at once: more than the limit of {MAX_HELD_PAIRS:,} overlapping pairs")
     return song
 
@@ -48,10 +47,17 @@ def reread(song: Song, edited: bytes) -> Song:
     return replace(song, file=file, channels=channels, notes=_as_sounded(notes, song.parts, channels), strays=strays)
 
 
+def _held_pairs(song: Song) -> int:
+    """How many pairs of notes are held at once on pitched channels, or 0 if there are too few notes to matter."""
+    if np.square(np.bincount(song.outlets)).sum() <= 2 * MAX_HELD_PAIRS:
+        return 0
+    return int(song.struck_during(np.flatnonzero(np.isin(song.outlets, song.outlets[song.pitched])))[1].sum())
+
+
 def _played(data: bytes) -> tuple[smf.MidiFile, Channels, np.ndarray, np.ndarray]:
     """A file, its channels, its notes in the order of their presses, and the releases that end none."""
     file = smf.scan(data)
-    if not any(track.messages["second"][track.messages["kind"] == smf.NOTE_ON].any() for track in file.tracks):
+    if not file.tracks:
         raise SongError("the MIDI file has no notes")
     channels = Channels(file)
     messages = channels.messages

@@ -215,6 +215,8 @@ def _scan_track(raw: bytes, start: int, end: int, most: int) -> Track:
                 break
             if (delta := raw[at]) < 0x80:
                 at += 1
+            elif raw[at + 1] < 0x80:  # nearly every other delta, read in line for speed
+                delta, at = (delta & 0x7F) << 7 | raw[at + 1], at + 2
             else:
                 delta, at = read_quantity(raw, at)
             tick += delta

@@ -55,12 +55,11 @@ def find_embellishments(song: Song, grid: Grid, plain: np.ndarray | None = None)
     is_free[own[:0] if plain is None else plain] = False
     owners = np.where(is_free, _fundamentals(song, starts, ends), own)
     found = Embellishments(owners, owners != own, ticks.copy(), song.notes["end"].copy())
-    weakness = _weakness(starts)
     for main, figure in _ornaments(song, np.flatnonzero(song.pitched & found.is_plain), starts, ends):
         if not is_free[figure].all():
             continue
         owners[figure] = main
-        if weakness[figure[0]] < weakness[main] or figure[-1] > main:
+        if _weakness(starts[figure[0]]) < _weakness(starts[main]) or figure[-1] > main:
             found.starts[main] = min(found.starts[main], ticks[figure[0]])
         found.ends[main] = max(found.ends[main], song.notes["end"][figure[-1]])
     while (owners != owners[owners]).any():  # such as the overtone of a grace note before a trill
@@ -68,10 +67,9 @@ def find_embellishments(song: Song, grid: Grid, plain: np.ndarray | None = None)
     return found
 
 
-def _weakness(starts: np.ndarray) -> np.ndarray:
-    """How far each start is from being on a beat: 0 on one, 1 on an eighth, 2 on a sixteenth or triplet, else 3."""
-    on = [np.abs(starts * division - np.rint(starts * division)) <= _ON_TIME * division for division in (1, 2, 3, 4)]
-    return np.select(on, [0, 1, 2, 2], 3)
+def _weakness(start: float) -> int:
+    """How weak a moment is: 1 on a beat, 2 on an eighth, 3 on a triplet, 4 on a sixteenth, and otherwise 5."""
+    return next((n for n in (1, 2, 3, 4) if abs(start * n - round(start * n)) <= _ON_TIME * n), 5)
 
 
 def _fundamentals(song: Song, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -110,7 +108,7 @@ def _ornaments(song: Song, notes: np.ndarray, starts: np.ndarray, ends: np.ndarr
         while at < len(run):
             trill = _trill_from(run, at, pitches, is_trill)
             # A long note on the beat is not the trill's last, but what it leads to.
-            if trill and lengths[trill[-1]] > _LONGEST and _weakness(starts[trill[-1]]) == 0:
+            if trill and lengths[trill[-1]] > _LONGEST and _weakness(starts[trill[-1]]) == 1:
                 trill.pop()
             main = min(trill, key=lambda note: pitches[note]) if trill else run[at]
             is_main = trill or (graces and lengths[main] >= _MAIN_NOTE * (starts[main] - starts[graces[-1]]))

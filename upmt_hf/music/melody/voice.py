@@ -30,28 +30,35 @@ def timed_notes(song: Song, grid: Grid, indices: np.ndarray, embellished: Embell
 
 def in_order(notes: np.ndarray) -> np.ndarray:
     """The notes by start, then pitch, end and velocity."""
+    later, higher = np.diff(notes["start"]), np.diff(notes["pitch"])
+    if ((later > 0) | ((later == 0) & (higher > 0))).all():
+        return notes
     return notes.take(np.lexsort((notes["velocity"], notes["end"], notes["pitch"], notes["start"])))
 
 
 def onset_groups(notes: np.ndarray) -> np.ndarray:
     """Number the onsets from 0. Notes that start within `SAME_ONSET` of an onset's first note share it."""
-    groups, group, first = [], -1, -np.inf
-    for start in notes["start"].tolist():
-        if start - first > SAME_ONSET + 1e-6:
-            group, first = group + 1, start
-        groups.append(group)
-    return np.array(groups, int)
+    starts, reach = notes["start"], SAME_ONSET + 1e-6
+    opens = np.diff(starts, prepend=-np.inf) > reach
+    # Only in a slowly spread chord is a note close to the one before it, and yet far from the first.
+    firsts = np.maximum.accumulate(np.where(opens, starts, -np.inf))
+    first = -np.inf
+    for note in np.flatnonzero(starts - firsts > reach).tolist():
+        if starts[note] - first > reach:
+            opens[note], first = True, starts[note]
+    return np.cumsum(opens) - 1
 
 
 def best_of_groups(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The position of the first highest score in each group."""
-    order = np.lexsort((-scores, groups))
-    return order[np.diff(groups[order], prepend=-1) > 0]
+    """The position of the first highest score in each group. Groups are numbered in order from 0, with none empty."""
+    firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+    best = np.flatnonzero(scores == np.maximum.reduceat(scores, firsts)[groups])
+    return best[np.searchsorted(best, firsts)]
 
 
 def top_line(notes: np.ndarray) -> np.ndarray:
     """The highest note of each onset."""
-    return notes[best_of_groups(onset_groups(notes), notes["pitch"])]
+    return notes.take(best_of_groups(onset_groups(notes), notes["pitch"]))
 
 
 def nearest(onsets: np.ndarray, times: np.ndarray) -> np.ndarray:
