@@ -43,7 +43,8 @@ def overlap(found: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
 def measure(song: Song, rng: np.random.Generator) -> dict[str, tuple[float, ...]]:
     grid = find_grid(song)
     labelled = find_melody(song, grid)
-    truth, owners = song.notes[labelled.notes], song.notes["part"]
+    owners = song.notes["part"]
+    truth = song.notes[top_line(timed_notes(song, grid, np.flatnonzero(owners == labelled.part)))["index"]]
     shuffle = rng.permutation(len(song.parts))
     # A second instrument takes over at the first rest or long note of every other eight bars.
     starts = grid.quarters(truth["start"])
@@ -54,6 +55,7 @@ def measure(song: Song, rng: np.random.Generator) -> dict[str, tuple[float, ...]
         "parts": regrouped(song, shuffle[owners], flat=False),
         "parts, flat": regrouped(song, shuffle[owners], flat=True),
         "handed on, flat": regrouped(song, np.where(handed, len(song.parts), owners), flat=True),
+        "merged": regrouped(song, owners * 0, flat=False),
         "merged, flat": regrouped(song, owners * 0, flat=True),
     }
     figures: dict[str, tuple[float, ...]] = {}

@@ -1,14 +1,16 @@
-"""Fit one of the melody finder's networks on a corpus's `train` split: fit_melody.py CORPUS_DIR notes|parts.
+"""Fit one of the melody finder's networks on a corpus's `train` split: fit_melody.py CORPUS_DIR parts|notes|lines.
 
-`notes` separates a melody inside a part, and `parts` chooses among parts. Neither sees names or instruments.
+`parts` chooses among parts. `notes` makes a first guess at the melody inside a part, and `lines`, which must be
+fitted after it, a second. None sees names or instruments.
 """
 
 import csv
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -18,29 +20,34 @@ from network import Network
 from torch import nn
 
 from upmt_hf.music.melody import WEIGHTS
+from upmt_hf.music.melody.continuity import line_graph
 from upmt_hf.music.melody.parts import part_graph, stretch_of
 from upmt_hf.music.melody.texture import note_graph
-from upmt_hf.music.network import Graph
+from upmt_hf.music.network import Graph, probabilities, score
 
 # How often each source is drawn.
 SHARES = {
     "pop909": 0.58,
-    "openscore_lieder": 0.1,
-    "mutopia": 0.16,
-    "openscore_quartets": 0.03,
-    "open_hymnal": 0.03,
+    "openscore_lieder": 0.16,
+    "mutopia": 0.12,
+    "openscore_quartets": 0.04,
+    "open_hymnal": 0.02,
     "bloomfield_songs": 0.03,
     "bloomfield_carols": 0.02,
-    "openewld": 0.03,
-    "ceol_rince": 0.02,
+    "openewld": 0.02,
+    "ceol_rince": 0.01,
 }
+PIECES = Path(__file__).with_name("pieces")
 _BATCH = 4
-Example = tuple[Graph, np.ndarray]  # and which of its items are melody
+_POOL = 400  # examples to choose a batch from; each step replaces the oldest
+_HIDDEN_FEATURES = 0.1  # the share that an example loses, so that no few features decide
 
 
-def note_example(piece: Arrangement, rng: Random) -> Example | None:
-    notes = one_part(piece, rng)
-    return note_graph(notes), notes["index"] > 0
+class Example(NamedTuple):
+    """A graph, and which of its items are melody."""
+
+    graph: Graph
+    labels: np.ndarray
 
 
 def part_example(piece: Arrangement, rng: Random) -> Example | None:
@@ -49,77 +56,102 @@ def part_example(piece: Arrangement, rng: Random) -> Example | None:
         return None
     graph, owners = part_graph(parts)
     melodic = [np.isin(graph.groups, stretch_of(notes[notes["index"] > 0])) for notes in parts]
-    return graph, np.array(melodic)[owners, np.arange(len(owners))]
+    return Example(graph, np.array(melodic)[owners, np.arange(len(owners))])
 
 
-def draw(corpus: Path, make: Callable[[Arrangement, Random], Example | None], count: int, rng: Random) -> list[Example]:
+def note_example(piece: Arrangement, rng: Random) -> Example:
+    notes = one_part(piece, rng)
+    return Example(note_graph(notes), notes["index"] > 0)
+
+
+def line_example(piece: Arrangement, rng: Random) -> Example:
+    notes = one_part(piece, rng)
+    texture = note_graph(notes)
+    graph, items = line_graph(notes, texture, probabilities(score(WEIGHTS / "notes.npz", texture), texture.groups))
+    return Example(graph, notes["index"][items] > 0)
+
+
+class Recipe(NamedTuple):
+    """How a network is fitted."""
+
+    make: Callable[[Arrangement, Random], Example | None]
+    width: int
+    steps: int
+
+
+RECIPES = {
+    "parts": Recipe(part_example, width=32, steps=8000),
+    "notes": Recipe(note_example, width=32, steps=3500),
+    "lines": Recipe(line_example, width=64, steps=12000),
+}
+
+
+def examples(corpus: Path, recipe: Recipe, rng: Random, seen: set[str]) -> Iterator[Example]:
+    """Examples without end. The path of each piece that gives one is added to `seen`."""
     paths = defaultdict(list)
     with (corpus / "manifest.csv").open(newline="") as file:
         for row in csv.DictReader(file):
             if row["split"] == "train":
-                paths[row["source"]].append(corpus / row["path"])
+                paths[row["source"]].append(row["path"])
     read = cache(read_labelled)
-    examples: list[Example] = []
-    while len(examples) < count:
+    while True:
         source, piece = paths[rng.choice(list(SHARES), p=list(SHARES.values()))], None
         while piece is None:
-            piece = read(source[rng.integers(len(source))])
-        if example := make(piece, rng):
-            graph, labels = example
-            examples.append(
-                (Graph(graph.features.astype(np.float16), graph.links.astype(np.int32), graph.groups), labels)
-            )
-    return examples
+            piece = read(corpus / (path := source[rng.integers(len(source))]))
+        if example := recipe.make(piece, rng):
+            seen.add(path)
+            yield example
 
 
-def loss(network: Network, example: Example) -> torch.Tensor:
-    """Summed cross-entropy of the choice, in each group, among its items and "none of them"."""
-    features, links, groups, labels = map(torch.from_numpy, (*example[0], example[1]))
-    odds = network(features.float(), links.long()).clamp(-30, 30).exp()
-    zeros = torch.zeros(int(groups.max()) + 1)
+def loss(network: Network, batch: list[Example]) -> torch.Tensor:
+    """Mean cross-entropy of the choice, in each group, among its items and "none of them"."""
+    graphs = [example.graph for example in batch]
+    first_items = np.cumsum([0, *(len(graph.groups) for graph in graphs)])
+    first_groups = np.cumsum([0, *(graph.groups.max() + 1 for graph in graphs)])
+    links = np.concatenate([graph.links + first for graph, first in zip(graphs, first_items, strict=False)], axis=1)
+    groups = torch.from_numpy(
+        np.concatenate([g.groups + first for g, first in zip(graphs, first_groups, strict=False)])
+    )
+    labels = torch.from_numpy(np.concatenate([example.labels for example in batch]))
+    features = [torch.from_numpy(graph.features).float() for graph in graphs]
+    features = [each.where(torch.rand(each.shape[1]) > _HIDDEN_FEATURES, network.mean) for each in features]
+    with torch.autocast("cpu", torch.bfloat16):
+        scores = network(torch.cat(features), torch.from_numpy(links))
+    odds, zeros = scores.float().clamp(-30, 30).exp(), torch.zeros(int(first_groups[-1]))
     right = zeros.index_add(0, groups, odds * labels)
-    return (zeros.index_add(0, groups, odds).log1p() - torch.where(right > 0, right, 1).log()).sum()
+    return (zeros.index_add(0, groups, odds).log1p() - torch.where(right > 0, right, 1).log()).mean()
 
 
-def main(
-    corpus: Path,
-    name: Literal["notes", "parts"],
-    examples: int = 2000,
-    steps: int = 1600,
-    rate: float = 0.005,
-    seed: int = 0,
-    resume: bool = False,
-) -> None:
-    """Draw fresh examples and fit the packaged weights, from scratch or, with --resume, further."""
+def main(corpus: Path, name: Literal["parts", "notes", "lines"], rate: float = 0.005, seed: int = 0) -> None:
+    """Fit the packaged weights from scratch, and list the pieces that they saw."""
     torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    data = draw(corpus, note_example if name == "notes" else part_example, examples, rng)
-    sample = np.concatenate([graph.features for graph, _ in data[:200]]).astype(np.float32)
-    network = Network(sample, depth=len(data[0][0].links), width=48 if name == "notes" else 32)
-    path = WEIGHTS / f"{name}.npz"
-    if resume:
-        network.load(path)
+    recipe, rng = RECIPES[name], np.random.default_rng(seed)
+    seen: set[str] = set()
+    fresh = examples(corpus, recipe, rng, seen)
+    pool = list(islice(fresh, _POOL))
+    sample = np.concatenate([graph.features for graph, _ in pool[:200]]).astype(np.float32)
+    network = Network(sample, depth=len(pool[0].graph.links), width=recipe.width)
     matrices = [p for p in network.parameters() if p.ndim == 2 and len(p) > 1]
     vectors = [p for p in network.parameters() if p.ndim == 1 or len(p) == 1]
     optimizers = [
-        torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(matrices, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(vectors, fused=True),
     ]
     losses = []
-    for step in range(1, steps + 1):
-        batch = [data[i] for i in rng.integers(len(data), size=_BATCH)]
-        groups = sum(len(np.unique(graph.groups)) for graph, _ in batch)
-        mean = torch.stack([loss(network, example) for example in batch]).sum() / groups
+    for step in range(1, recipe.steps + 1):
+        pool[step % _POOL] = next(fresh)
+        mean = loss(network, [pool[i] for i in rng.integers(_POOL, size=_BATCH)])
         network.zero_grad()
         mean.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate * min(step / 30, 1 - step / steps)
+            optimizer.param_groups[0]["lr"] = rate * min(step / 30, 1 - step / recipe.steps)
             optimizer.step()
         losses.append(mean.item())
-        if step % 400 == 0:
-            print(f"step {step}: loss {np.mean(losses[-400:]):.3f}", flush=True)
-    network.save(path)
+        if step % 500 == 0:
+            print(f"step {step}: loss {np.mean(losses[-500:]):.3f}", flush=True)
+    network.save(WEIGHTS / f"{name}.npz")
+    (PIECES / f"{name}.txt").write_text("".join(f"{path}\n" for path in sorted(seen)))
 
 
 if __name__ == "__main__":

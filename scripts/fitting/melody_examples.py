@@ -17,7 +17,7 @@ from upmt_hf.theory.chords import CHORD_TONES
 
 Arrangement = list[np.ndarray]
 Random = np.random.Generator
-_LONGEST = 256  # quarter notes in one example
+_LONGEST, _WHOLE_SONG = 256, 512  # quarter notes in an example of several parts, and of one
 
 
 def read_labelled(path: Path) -> Arrangement | None:
@@ -41,7 +41,9 @@ def read_labelled(path: Path) -> Arrangement | None:
 
 def one_part(piece: Arrangement, rng: Random) -> np.ndarray:
     """The melody sharing a part with all or some of its accompaniment."""
-    melody, *backing = _excerpt(piece, rng)
+    melody, *backing = _excerpt(piece, rng, rng.choice([64, 160, _WHOLE_SONG], p=[0.1, 0.15, 0.75]))
+    backing = [notes[rng.random(len(notes)) < rng.choice([0.75, 0.9, 1, 1])] for notes in backing]
+    melody = _changed(melody, pitch=melody["pitch"] + rng.choice([-12, 0, 12], p=[0.03, 0.9, 0.07]))
     kind = rng.random()
     if kind < 0.1:  # the right hand only
         backing = [notes[notes["pitch"] >= rng.integers(55, 65)] for notes in backing]
@@ -49,12 +51,12 @@ def one_part(piece: Arrangement, rng: Random) -> np.ndarray:
         backing = [notes for notes in backing if rng.random() < 0.5]
     if kind > 0.94 or (kind < 0.2 and rng.random() < 0.5) or not backing:
         melody = _thickened(melody, rng)
-    return _performed([_merged(melody, *backing)], rng)[0]
+    return _performed([_merged(*_voiced([melody, *backing], rng))], rng)[0]
 
 
 def many_parts(piece: Arrangement, rng: Random) -> Arrangement:
     """The piece as it is or for a band, its melody sometimes thickened, doubled or handed on."""
-    melody, *backing = _excerpt(piece, rng)
+    melody, *backing = _excerpt(piece, rng, _LONGEST)
     if not backing or rng.random() < 0.5:
         heard = _merged(melody, *backing)
         chords = beat_chords(heard["start"], heard["end"], heard["pitch"], _LONGEST)
@@ -92,11 +94,25 @@ def _merged(*parts: np.ndarray) -> np.ndarray:
     return in_order(np.concatenate(parts))
 
 
-def _excerpt(piece: Arrangement, rng: Random) -> Arrangement:
-    """At most `_LONGEST` quarter notes around a melody note, now and then written in other note values."""
-    first = max(rng.choice(piece[0]["start"]) - _LONGEST * 0.6, 0) // 4 * 4
+def _voiced(parts: Arrangement, rng: Random) -> Arrangement:
+    """At one velocity, as many files are, or with a balance that may or may not bring the melody out."""
+    style = rng.random()
+    if style < 0.55:
+        return [_changed(notes, velocity=80) for notes in parts]
+    parts = [notes for notes in parts if len(notes)]
+    levels = [notes["velocity"].mean() if style < 0.7 else 80 for notes in parts]
+    touch, spread = rng.choice([0, 2, 8]), rng.uniform(0.6, 1.4)
+    return [
+        _changed(n, velocity=80 + spread * (n["velocity"] - level + rng.normal(0, 4)) + rng.normal(0, touch, len(n)))
+        for n, level in zip(parts, levels, strict=True)
+    ]
+
+
+def _excerpt(piece: Arrangement, rng: Random, longest: int) -> Arrangement:
+    """At most `longest` quarter notes around a melody note, now and then written in other note values."""
+    first = max(rng.choice(piece[0]["start"]) - longest * 0.6, 0) // 4 * 4
     stretch = rng.choice([0.5, 1, 2], p=[0.07, 0.8, 0.13])
-    parts = [notes[(notes["start"] >= first) & (notes["start"] < first + _LONGEST)] for notes in piece]
+    parts = [notes[(notes["start"] >= first) & (notes["start"] < first + longest)] for notes in piece]
     return [
         _changed(n, start=(n["start"] - first) * stretch, end=(n["end"] - first) * stretch) for n in parts if len(n)
     ]
@@ -108,6 +124,7 @@ def _performed(parts: Arrangement, rng: Random) -> Arrangement:
     performed = []
     for notes in parts:
         start, end = notes["start"], notes["end"]
+        end = start + (end - start) * rng.uniform(0.9, 1.05)
         if style < 0.15:
             start, end = np.rint(start * 12) / 12, np.ceil(end * 4 - 0.2) / 4
         elif style < 0.35:

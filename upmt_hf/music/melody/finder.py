@@ -24,7 +24,7 @@ MIN_NOTES = 12
 _MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
 _SOLO = 0.8  # a part with this share of the notes is its own accompaniment
 _ALONE = 0.9  # a line with this share of its part has no accompaniment there
-_SOMEONE = 1.0  # log odds; the fitted network is too ready to hear no melody in a stretch
+_SOMEONE = 0.5  # log odds; the fitted network is too ready to hear no melody in a stretch
 _SCALE_RUN = 7  # steps one way that make a scale
 _CLEAR_LEAD = 3  # times the chances of the closest rival
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from upmt_hf.music.melody import WEIGHTS
+from upmt_hf.music.melody.continuity import line_graph
 from upmt_hf.music.melody.texture import note_graph
 from upmt_hf.music.melody.voice import best_of_groups, top_line
 from upmt_hf.music.network import probabilities, score
@@ -11,7 +12,7 @@ _SINGLE_LINE = 0.9  # of the notes on top
 _SMOOTH = 0.85  # of the top notes neither under a held note nor a wide leap away
 _WIDE_LEAP = 10  # semitones
 _OVERLAP = 0.3  # quarter notes; more than legato
-_LIKELY = 0.59  # the chance at which precision and recall balance
+_LIKELY, _LIKELY_ACCOMPANIED = 0.4, 0.3  # chances; a missed note stays old in a new tune, which is the worse error
 _LEAST_KEPT = 0.2  # of the onsets, so that a piece with no clear tune still gives its likeliest notes
 
 
@@ -30,11 +31,12 @@ def separate(notes: np.ndarray, *, accompanied: bool) -> np.ndarray:
     leaps = np.abs(np.diff(line["pitch"], prepend=line["pitch"][0])) >= _WIDE_LEAP
     if accompanied and np.mean(~covered & ~leaps) >= _SMOOTH:
         return line[~covered]
-    graph = note_graph(notes)
-    chances = probabilities(score(WEIGHTS / "notes.npz", graph), graph.groups)
+    texture = note_graph(notes)
+    graph, items = line_graph(notes, texture, probabilities(score(WEIGHTS / "notes.npz", texture), texture.groups))
+    chances = probabilities(score(WEIGHTS / "lines.npz", graph), graph.groups)
     melodic = np.bincount(graph.groups, chances)
-    kept = melodic >= min(_LIKELY / 2 if accompanied else _LIKELY, np.quantile(melodic, 1 - _LEAST_KEPT))
-    return notes[best_of_groups(graph.groups, chances)[kept]]
+    kept = melodic >= min(_LIKELY_ACCOMPANIED if accompanied else _LIKELY, np.quantile(melodic, 1 - _LEAST_KEPT))
+    return notes.take(items[best_of_groups(graph.groups, chances)[kept]])
 
 
 def _covered(line: np.ndarray) -> np.ndarray:

@@ -1,19 +1,20 @@
-"""Each note of a polyphonic part described by its surroundings, as the graph that `separation` scores."""
+"""Each note of a polyphonic part described by its surroundings, for a first guess at its melody."""
 
 import numpy as np
 
 from upmt_hf.music.melody.voice import SAME_ONSET, best_of_groups, onset_groups
 from upmt_hf.music.network import Graph
 
-_REACH = 20  # notes before and after that a note is compared with
+_REACH = 14  # notes before and after that a note is compared with
 _BANDS = np.array([-13, -6, -1, 0, 5, 12, 127])  # edges in semitones from a note
-_SECTION = 24  # quarter notes; a shorter repeat is a figure of the accompaniment
+_FIGURES = np.array([0.5, 1, 2, 4, 8])  # quarter notes after which an accompaniment may repeat itself
+_SAME_TIME = 0.11  # quarter notes
 
 Columns = list[np.ndarray]
 
 
 def note_graph(notes: np.ndarray) -> Graph:
-    """The graph of `TIMED` notes, grouped by onset. Velocity is left out: many files have only one."""
+    """The graph of `TIMED` notes, grouped by onset. Velocity is left to `continuity`."""
     groups = onset_groups(notes)
     start, pitch = notes["start"], notes["pitch"]
     length = np.clip(notes["end"] - start, 0.02, 8)
@@ -27,24 +28,18 @@ def note_graph(notes: np.ndarray) -> Graph:
     nearby, voice = _neighbours(start, length.astype(np.float32), pitch, groups)
     columns += nearby + _register(start, pitch)
 
-    # A melody comes back note for note, where its accompaniment is varied or goes round in short figures.
-    echoes = [_echoes(start, pitch, lag) for lag in (*_section_lags(start[tops], pitch[tops]), 0.5, 1, 2, 4, 8, 16)]
-    columns += [(echo != own[:, None]).mean(axis=1) for echo in echoes]
+    columns += list(((echoes(notes, _FIGURES) >= 0).astype(int) + (echoes(notes, -_FIGURES) >= 0)) / 2)
     by_pitch = np.argsort(pitch, kind="stable")
-    unison = _beside(by_pitch, np.argsort(by_pitch), 1)
+    unison = beside(by_pitch, np.argsort(by_pitch), 1)
     unison = np.where(pitch[unison] == pitch[:, None], unison, own[:, None])
     columns += list(np.log(np.abs(start[unison] - start[:, None]) + 0.1).T)
 
-    voices = [voice]  # 1, 2, 4 and 8 notes away
-    for _ in range(3):
-        voices.append(np.take_along_axis(voices[-1], voices[-1], axis=0))
-    adjacent = _beside(own, own, 1)
-    links = [adjacent, voice, _beside(tops, groups, 1), unison, voices[1], echoes[0], voices[2]]
-    links += [_beside(tops, groups, 6), adjacent, echoes[1], voices[3], voice, adjacent]
+    adjacent = beside(own, own, 1)
+    links = [adjacent, voice, beside(tops, groups, 1), unison, np.take_along_axis(voice, voice, axis=0), voice]
     return Graph(np.array(columns, np.float32).T, np.array(links), groups)
 
 
-def _beside(sequence: np.ndarray, places: np.ndarray, step: int) -> np.ndarray:
+def beside(sequence: np.ndarray, places: np.ndarray, step: int) -> np.ndarray:
     """The entries `step` before and after each place: (places, 2)."""
     return sequence.take(places[:, None] + [-step, step], mode="clip")
 
@@ -100,21 +95,12 @@ def _register(start: np.ndarray, pitch: np.ndarray) -> Columns:
     return columns
 
 
-def _section_lags(start: np.ndarray, pitch: np.ndarray) -> list[float]:
-    """The two distances, in quarter notes, at which most of a line's three-note patterns come again."""
-    patterns = (pitch * 128 + np.roll(pitch, 1)) * 128 + np.roll(pitch, 2)
-    order = np.argsort(patterns, kind="stable")
-    patterns, start = patterns[order], start[order]
-    lags = np.concatenate([(start[k:] - start[:-k])[patterns[k:] == patterns[:-k]] for k in range(1, 5)])
-    lags = np.rint(lags[(lags > _SECTION) & (np.abs(lags - np.rint(lags)) < 0.1)])
-    values, votes = np.unique(np.append(lags, [32, 64]), return_counts=True)
-    return values[np.argsort(-votes, kind="stable")[:2]].tolist()
-
-
-def _echoes(start: np.ndarray, pitch: np.ndarray, lag: float) -> np.ndarray:
-    """The notes of the same pitch `lag` quarter notes before and after each note, or else itself: (notes, 2)."""
-    keys = pitch * 1e8 + start
-    order = np.argsort(pitch, kind="stable")
-    wanted = keys[:, None] + [-lag, lag]
-    found = order.take(np.searchsorted(keys[order], wanted - 0.11), mode="clip")
-    return np.where(np.abs(keys[found] - wanted) < 0.11, found, np.arange(len(keys))[:, None])
+def echoes(notes: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """The note of the same pitch so many quarter notes after each note, or -1: (lags, notes)."""
+    keys = notes["pitch"] * 1e8 + notes["start"]
+    order = np.argsort(notes["pitch"], kind="stable")
+    wanted = keys[order] + lags[:, None]
+    near = order.take(np.searchsorted(keys[order], wanted - _SAME_TIME), mode="clip")
+    found = np.empty_like(near)
+    found[:, order] = np.where(np.abs(keys[near] - wanted) < _SAME_TIME, near, -1)
+    return found
