@@ -1,6 +1,7 @@
 """Save the data set that the packaged base is trained on: corpus_dataset.py CORPUS_DIR OUT_DIR.
 
-It holds the manifest's `train` pieces that have a labelled melody, and validates on its `valid` pop songs.
+It holds the manifest's `train` pieces that have a labelled melody, and validates on its `valid` pop songs. Its
+`pieces.txt` lists the former; as `scripts/fitting/pieces/base.txt`, that list gives the packaged base its credits.
 """
 
 import csv
@@ -28,6 +29,7 @@ def main(corpus: Path, out: Path) -> None:
             for name, chosen in splits.items()
         }
     ).save_to_disk(out)
+    (out / "pieces.txt").write_text("".join(sorted(f"{row['path']}\n" for row in splits["train"])), encoding="utf-8")
 
 
 if __name__ == "__main__":

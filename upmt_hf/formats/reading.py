@@ -43,12 +43,12 @@ def read_song(source: SongSource, progress: Progress | None = None) -> Song:
             path = Path(given).resolve() if hasattr(source, "name") and isinstance(given, str) else None
             return replace(_read(_as_file(source), name, None, progress), path=path)
         path, tune = locate(source)
-        with path.open("rb") as file:
+        with _open(path) as file:
             return replace(_read(file, name, tune, progress), path=path.resolve())
     except SongError as error:
         raise SongError(f"{name}: {error}") from None
-    except (OSError, ValueError) as error:
-        raise SongError(f"{name}: {(getattr(error, 'strerror', None) or str(error)).lower()}") from error
+    except OSError as error:
+        raise SongError(f"{name}: {(error.strerror or str(error)).lower()}") from error
 
 
 def locate(name: str | os.PathLike[str]) -> tuple[Path, str | None]:
@@ -61,11 +61,20 @@ def locate(name: str | os.PathLike[str]) -> tuple[Path, str | None]:
     return path, None
 
 
+def _open(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except ValueError as error:  # a name that no file can have
+        raise SongError(str(error)) from error
+
+
 def _as_file(source: bytes | BinaryIO) -> BinaryIO:
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise SongError(f"a path, bytes or a file opened with 'rb' is needed, not {type(source).__name__}")
+    if getattr(source, "closed", False):
+        raise SongError("the file is closed")
     return source
 
 
