@@ -187,6 +187,7 @@ def past_the_limits():
         "4,096 tracks": file_of(NOTE) + chunk(b"MTrk", b"") * 100_000,
         "512 parts": file_of(*[NOTE] * 600),
         "100,000 notes": file_of(NOTE * 100_001),
+        "200,000 changes": file_of(NOTE + "00 f005 7e7f0901f7" * 20_000),
         "held at once": file_of("00 903c40" + "003e40" * 20_000),
         "40,000 quarter notes": file_of(NOTE * 20 + "ffffff7f 903c40"),
         "10,000 bars": file_of("01 ff5804 04021808" * 20_000, NOTE * 5000, division=12),

@@ -3,7 +3,10 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from upmt_hf.errors import SongError
 from upmt_hf.formats.midi import smf
+
+MAX_CHANGES = 200_000  # a message to a whole port counts for each of its channels
 
 _BANK, _DATA, _FINE_DATA, _NRPN_LOW, _NRPN_HIGH, _RPN_LOW, _RPN_HIGH = 0, 6, 38, 98, 99, 100, 101
 RESET_CONTROLLERS = 121
@@ -55,7 +58,7 @@ class Settings:
         self.resets: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self._drum_banks = (_GM2_DRUM_BANK, *_XG_DRUM_BANKS * is_xg)  # in GS the XG drum banks are MT-32 sounds
         self._histories: dict[int, list[tuple[int, Setting]]] = {}
-        self._tick = -1
+        self._tick, self._changes = -1, 0
 
     def history(self, outlet: int) -> list[tuple[int, Setting]]:
         """The (tick, setting) of each change, from tick -1."""
@@ -142,6 +145,9 @@ class Settings:
             self._change(outlet, self._now(outlet)._replace(**changes))
 
     def _change(self, outlet: int, setting: Setting) -> None:
+        self._changes += 1
+        if self._changes > MAX_CHANGES:
+            raise SongError(f"the file has more than the limit of {MAX_CHANGES:,} changes of program, bank or tuning")
         if setting != self._now(outlet):
             self.history(outlet).append((self._tick, setting))
 

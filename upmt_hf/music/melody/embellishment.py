@@ -116,7 +116,7 @@ def _ornaments(song: Song, notes: np.ndarray, starts: np.ndarray, ends: np.ndarr
                 yield main, graces
             if trill:
                 yield main, [note for note in trill if note != main]
-            graces = [*graces, main] if is_grace[main] and not is_main else []
+            graces = [*graces[-_MOST_GRACES:], main] if is_grace[main] and not is_main else []
             at += max(len(trill), 1)
 
 
