@@ -1,24 +1,23 @@
-"""Arrange the tunes of `upmt_hf/demo/tunes.toml` and write them beside it as MIDI files."""
+"""Arrange the packaged songs from `upmt_hf/formats/packaged/tunes.toml`, and write their MIDI files."""
 
-import io
-import itertools
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import mido
-
-from upmt_hf import demo
 from upmt_hf.files import write_atomically
-from upmt_hf.theory.keys import parse_pitch
+from upmt_hf.formats.accompaniment import ACOUSTIC_BASS, PIANO, voicing
+from upmt_hf.formats.harmony import Chord
+from upmt_hf.formats.midi import build as midi
+from upmt_hf.formats.packaged import CATALOGUE, TUNES
+from upmt_hf.theory.chords import moved_symbol
+from upmt_hf.theory.keys import key_sharps, parse_pitch
 
-TUNES = Path(demo.__file__).with_name("tunes.toml")
-DIVISION = 480
-CHORD_SHAPES = {"": (0, 4, 7), "m": (0, 3, 7), "7": (0, 4, 10)}
-LOWEST_PIANO, LOWEST_BASS = 52, 33
 KICK, RIM, HAT = 36, 37, 42
+BREATH = midi.DIVISION // 24  # ticks between notes
 
 
 class Note(NamedTuple):
@@ -29,6 +28,7 @@ class Note(NamedTuple):
     length: float
     pitch: int
     velocity: int
+    syllable: str = ""
 
 
 class Style(NamedTuple):
@@ -39,11 +39,13 @@ class Style(NamedTuple):
     drums: tuple[tuple[float, int], ...] = ()
 
 
-ALL = (0, 1, 2)
+ALL = (0, 1, 2, 3)
 STYLES = {
-    "broken": Style([(i / 2, 0.5, (voice,)) for i, voice in enumerate((0, 1, 2, 1) * 2)], [(0, 2), (2, 2)]),
+    "broken": Style([(i / 2, 0.5, (voice,)) for i, voice in enumerate((0, 1, 2, 1) * 2)], [(0, 4)]),
+    "rocking": Style([(i / 2, 0.5, (voice,)) for i, voice in enumerate((0, 1, 2) * 2)], [(0, 1.5), (1.5, 1.5)]),
     "hymn": Style([(beat, 1, ALL) for beat in range(4)], [(0, 2), (2, 2)]),
     "waltz": Style([(1, 0.8, ALL), (2, 0.8, ALL)], [(0, 3)]),
+    "jig": Style([(1, 0.4, ALL), (2.5, 0.4, ALL)], [(0, 1), (1.5, 1)], ((0, KICK), (1.5, RIM))),
     "two-step": Style([(1, 0.7, ALL), (3, 0.7, ALL)], [(0, 1.5), (2, 1.5)], ((1, HAT), (3, HAT))),
     "dance": Style(
         [(0, 0.9, ALL), (1, 0.5, ALL), (2, 0.9, ALL), (3, 0.5, ALL)],
@@ -53,85 +55,107 @@ STYLES = {
 }
 
 
-def melody(text: str, start: float, beats: int, transpose: int) -> Iterator[Note]:
-    """The notes of a section whose first full bar begins at `start`."""
-    bars = [[token.partition(":") for token in bar.split()] for bar in text.split("|")]
-    lengths = [sum(float(length or 1) for _, _, length in bar) for bar in bars]
-    if any(length != beats for length in lengths[1:-1]):
-        raise ValueError(f"a bar does not add up to {beats} beats: {lengths}")
-    start -= lengths[0] % beats
-    for name, _, length in itertools.chain(*bars):
-        yield Note("Melody", start, float(length or 1), parse_pitch(name) + transpose, 88 if start % beats else 96)
-        start += float(length or 1)
-
-
-def chord(name: str, transpose: int) -> tuple[int, list[int]]:
-    """The bass note, and a close voicing that stays in one octave so that its voices move little."""
-    letter, shape = re.findall(r"([A-G][#b]?)(.*)", name)[0]
-    root = parse_pitch(f"{letter}0") + transpose
-    voices = sorted(LOWEST_PIANO + (root + step - LOWEST_PIANO) % 12 for step in CHORD_SHAPES[shape])
-    return LOWEST_BASS + (root - LOWEST_BASS) % 12, voices
-
-
-def accompany(names: list[str], style: Style, start: float, beats: int, transpose: int) -> Iterator[Note]:
-    """One bar of piano, bass and drums."""
-    chords = [chord(names[beat * len(names) // beats], transpose) for beat in range(beats)]
-    for at, length, voices in style.piano:
-        for voice in voices if at < beats else ():
-            yield Note("Piano", start + at, length, chords[int(at)][1][voice], 58 if at % 1 else 66)
-    for at, length in style.bass:
-        if at + length <= beats:
-            root = chords[int(at)][0]
-            alternates = at and style.drums and len(names) == 1  # a lively bass swings to the fifth
-            yield Note("Bass", start + at, length, root + (7 if root < 40 else -5) * bool(alternates), 80)
-    for at, key in style.drums:
-        yield Note("Drums", start + at, 0.25, key, 64)
-
-
-def arrange(tune: dict[str, Any]) -> Iterator[Note]:
+class Arrangement:
     """A bar of introduction, the sections in order, and a held last chord."""
-    beats, transpose = tune["beats"], tune["transpose"]
-    sections = [tune[name] for name in tune["form"]]
-    home = sections[-1]["chords"].split()[-1]
-    yield from accompany([home], STYLES[sections[0]["style"]], 0, beats, transpose)
-    start = beats
-    for section in sections:
-        yield from melody(section["melody"], start, beats, transpose)
-        for bar in section["chords"].split("|"):
-            yield from accompany(bar.split(), STYLES[section["style"]], start, beats, transpose)
-            start += beats
-    yield from accompany([home], Style([(0, beats, ALL)], [(0, beats)]), start, beats, transpose)
+
+    def __init__(self, tune: dict[str, Any]) -> None:
+        self.tune = tune
+        self.bar = 4 * tune["metre"][0] / tune["metre"][1]
+        self.sharps = key_sharps(tune["transpose"] % 12)
+        self.notes: list[Note] = []
+        self.chords: dict[float, str] = {}
+        self.time = 0.0
+        home = tune[tune["form"][-1]]["chords"].split()[-1]
+        self._accompany([home], STYLES[tune[tune["form"][0]]["style"]])
+        sung: Counter[str] = Counter()
+        for name in tune["form"]:
+            section = tune[name]
+            self._sing(section, section["words"][sung[name] % len(section["words"])])
+            sung[name] += 1
+            for bar in section["chords"].split("|"):
+                self._accompany(bar.split(), STYLES[section["style"]])
+        self._accompany([home], Style([(0, self.bar, ALL)], [(0, self.bar)]))
+
+    def _sing(self, section: dict[str, Any], words: str) -> None:
+        """A section's melody, whose first full bar begins now."""
+        bars = [list(self._tokens(bar)) for bar in section["melody"].split("|")]
+        lengths = [sum(length for _, length in bar) for bar in bars]
+        has_pickup = lengths[0] < self.bar
+        if set(lengths[1:-1]) != {self.bar} or len(bars) - has_pickup != len(section["chords"].split("|")):
+            raise ValueError(f"{self.tune['title']}: the bars do not add up, or do not match the chords: {lengths}")
+        notes: list[Note] = []
+        start = self.time - lengths[0] * has_pickup
+        for name, length in chain(*bars):
+            if name == "~":
+                notes[-1] = notes[-1]._replace(length=notes[-1].length + length)
+            else:
+                pitch = parse_pitch(name) + self.tune["transpose"]
+                notes.append(Note(midi.MELODY, start, length, pitch, 88 if start % self.bar else 96))
+            start += length
+        syllables = [
+            "" if text == "_" else text + " " * (not dash) for text, dash in re.findall(r"([^\s-]+)(-?)", words)
+        ]
+        if len(syllables) != len(notes):
+            raise ValueError(f"{self.tune['title']}: {len(syllables)} syllables for {len(notes)} notes: {words}")
+        self.notes += [note._replace(syllable=syllable) for note, syllable in zip(notes, syllables, strict=True)]
+
+    def _tokens(self, bar: str) -> Iterator[tuple[str, float]]:
+        for name, _, length in (token.partition(":") for token in bar.split()):
+            yield name, float(length or 1) * self.tune.get("unit", 1)
+
+    def _accompany(self, names: list[str], style: Style) -> None:
+        """One bar of piano, bass and drums."""
+        share = self.bar / len(names)
+        symbols = [moved_symbol(name, self.tune["transpose"], self.sharps) for name in names]
+        changes = [place * share for place, symbol in enumerate(symbols) if [symbol] != symbols[place - 1 : place]]
+        self.chords |= {self.time + at: symbols[int(at / share)] for at in changes}
+        voicings = [voicing(chord) for chord in map(Chord.parse, symbols) if chord]
+        for at, length, voices in style.piano:
+            if at < self.bar:
+                pitches = [pitch for voice, pitch in enumerate(voicings[int(at / share)][1]) if voice in voices]
+                self.notes += [Note("Piano", self.time + at, length, pitch, 58 if at % 1 else 66) for pitch in pitches]
+        for at, length in style.bass:
+            cuts = [at, *(change for change in changes if at < change < at + length), min(at + length, self.bar)]
+            for since, until in pairwise(cuts):
+                root = voicings[int(since / share)][0]
+                alternates = at and style.drums and len(names) == 1  # a lively bass swings to the fifth
+                self.notes.append(Note("Bass", self.time + since, until - since, root - 5 * bool(alternates), 80))
+        self.notes += [Note("Drums", self.time + at, 0.25, key, 64) for at, key in style.drums]
+        self.time += self.bar
+
+    def to_midi(self) -> bytes:
+        """A file with one named track for each part."""
+        players = []
+        for part, program in (
+            (midi.MELODY, self.tune["program"]),
+            ("Piano", PIANO),
+            ("Bass", ACOUSTIC_BASS),
+            ("Drums", 0),
+        ):
+            notes = [note for note in self.notes if note.part == part]
+            rows = [(ticks(n.start), ticks(n.start + n.length) - BREATH, n.pitch, n.velocity) for n in notes]
+            syllables = [(ticks(note.start), note.syllable) for note in notes if note.syllable]
+            players += [midi.Player(part, rows, program, part == "Drums", syllables)] if notes else []
+        symbols = [(ticks(time), symbol) for time, symbol in self.chords.items()]
+        return midi.build(
+            players,
+            title=self.tune["title"],
+            tempos=[(0, self.tune["tempo"])],
+            metres=[(0, *self.tune["metre"])],
+            keys=[(0, self.sharps, self.tune.get("minor", False))],
+            chord_symbols=symbols[:1] + [row for before, row in pairwise(symbols) if row[1] != before[1]],
+        )
 
 
-def to_midi(tune: dict[str, Any]) -> bytes:
-    """A type 1 file with one named track for each part."""
-    notes = list(arrange(tune))
-    conductor = [
-        mido.MetaMessage("track_name", name=tune["title"]),
-        mido.MetaMessage("time_signature", numerator=tune["beats"], denominator=4),
-        mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(tune["tempo"])),
-    ]
-    file = mido.MidiFile(ticks_per_beat=DIVISION, tracks=[mido.MidiTrack(conductor)])
-    for part, channel, program in (("Melody", 0, tune["program"]), ("Piano", 1, 0), ("Bass", 2, 32), ("Drums", 9, 0)):
-        events = []
-        for note in (note for note in notes if note.part == part):
-            off = round((note.start + note.length) * DIVISION) - DIVISION // 24  # a breath between notes
-            events += [(round(note.start * DIVISION), note.pitch, note.velocity), (off, note.pitch, 0)]
-        if events:
-            track, now = file.add_track(part), 0
-            track.append(mido.Message("program_change", channel=channel, program=program))
-            for tick, pitch, velocity in sorted(events):
-                kind = "note_on" if velocity else "note_off"
-                track.append(mido.Message(kind, channel=channel, note=pitch, velocity=velocity, time=tick - now))
-                now = tick
-    buffer = io.BytesIO()
-    file.save(file=buffer)
-    return buffer.getvalue()
+def ticks(quarters: float) -> int:
+    """A time in the file."""
+    return round(quarters * midi.DIVISION)
 
 
 def build() -> dict[Path, bytes]:
-    """The path and content of each demo song."""
-    return {TUNES.with_name(f"{name}.mid"): to_midi(tune) for name, tune in tomllib.loads(TUNES.read_text()).items()}
+    """The path and content of each song."""
+    tunes = tomllib.loads(TUNES.read_text(encoding="utf-8"))
+    return {CATALOGUE[name].path: Arrangement(tune).to_midi() for name, tune in tunes.items()}
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from upmt_hf.errors import SongError
-from upmt_hf.formats import score
+from upmt_hf.formats import packaged, score
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.reader import read_midi
 from upmt_hf.formats.song import Song, SongSource
@@ -58,7 +58,7 @@ def locate(name: str | os.PathLike[str]) -> tuple[Path, str | None]:
         return path, None
     if book := _TUNE_IN_BOOK.fullmatch(os.fspath(name)):
         return Path(book[1]), book[2]
-    return path, None
+    return packaged.find(os.fspath(name)) or path, None
 
 
 def _open(path: Path) -> BinaryIO:

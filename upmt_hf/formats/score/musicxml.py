@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from fractions import Fraction
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 from music21 import harmony, instrument, key, meter, note, stream, tempo
 from music21.musicxml.xmlToM21 import MusicXMLImporter
@@ -105,10 +105,11 @@ def _strip(root: Element) -> None:
     """Leave only what sounds."""
     for head in root.iter("note"):
         if head.find("notations/tied[@type='start']") is not None and head.find("tie") is None:
-            head.append(Element("tie", type="start"))  # some programs only draw their ties
+            SubElement(head, "tie", type="start")  # some programs only draw their ties
+        if head.find("staff") is None:
+            SubElement(head, "staff").text = "1"  # or music21 puts it on both staves of a piano
         if head.find("cue") is not None:
-            head.insert(0, slash := Element("notehead"))
-            slash.text = "slash"  # neither is played
+            SubElement(head, "notehead").text = "slash"  # neither is played
     for parent in list(root.iter()):
         if parent.tag == "direction-type":
             parent[:] = parent.findall("metronome[per-minute]")

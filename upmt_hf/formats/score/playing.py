@@ -42,7 +42,7 @@ def play(score: Score, order: Sequence[int]) -> bytes:
     check_size(math.ceil(sum(bar.length for bar in bars)), MAX_QUARTERS, "quarter notes")
     starts = [_ticks(time) for time in accumulate((bar.length for bar in bars), initial=Fraction())]
     placed = list(zip(starts, bars, strict=False))
-    sounds = _sounds(placed, order)
+    sounds = _sounds(placed)
     if not sounds:
         raise SongError("the score has no notes")
 
@@ -71,15 +71,15 @@ def _changes(rows: list[tuple[int, _Value]]) -> list[tuple[int, _Value]]:
     return rows[:1] + [row for before, row in pairwise(rows) if row[1] != before[1]]
 
 
-def _sounds(placed: list[tuple[int, Bar]], order: Sequence[int]) -> dict[int, list[_Sound]]:
+def _sounds(placed: list[tuple[int, Bar]]) -> dict[int, list[_Sound]]:
     """Each staff's sounds in time order. Each time that a bar comes round, it is sung to its next verse."""
     sounds: dict[int, list[_Sound]] = defaultdict(list)
     tied: dict[tuple[int, int, int], _Sound] = {}  # by staff, pitch and end
     visits: Counter[int] = Counter()
-    for (bar_start, bar), index in zip(placed, order, strict=True):
-        visits[index] += 1
+    for bar_start, bar in placed:
+        visits[id(bar)] += 1
         verses = {verse for note in bar.notes for verse in note.verses}
-        verse = visits[index] if visits[index] in verses else min(verses, default=1)
+        verse = visits[id(bar)] if visits[id(bar)] in verses else min(verses, default=1)
         previous: Note | None = None
         for note in sorted(bar.notes, key=lambda note: (note.staff, note.start, note.voice, -note.pitch)):
             start, end = (bar_start + _ticks(time) for time in (note.start, note.start + note.length))

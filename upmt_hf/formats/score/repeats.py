@@ -97,9 +97,10 @@ def _endings(bars: list[Bar], start: int) -> tuple[list[range], int]:
             break
     else:
         by_pass[max(by_pass) + 1] = range(0)  # the last pass has no ending of its own
-    if sorted(by_pass) != list(range(1, len(by_pass) + 1)):
+    if min(by_pass) != 1:
         raise _Malformed
-    return [by_pass[number] for number in sorted(by_pass)], start
+    # Some programs save the ending "1, 2" as "1".
+    return [by_pass[max(n for n in by_pass if n <= number)] for number in range(1, max(by_pass) + 1)], start
 
 
 def _repeat_sign_after(bars: list[Bar], start: int) -> int | None:
