@@ -32,8 +32,8 @@ def test_each_is_a_whole_song_with_words_whose_chords_fit_its_tune(name):
     assert np.ptp(lead.bar_numbers) + 1 >= 24
     assert len(song.syllables) >= 0.7 * len(lead)
     assert lead.pitches[-1] % 12 == lead.key % 12
-    in_chord = CHORD_TONES[lead.chords, lead.pitches % 12][lead.accents == 1]
-    assert in_chord.mean() >= 0.8  # the rest are passing notes and appoggiaturas
+    in_chord = CHORD_TONES[lead.chords, lead.pitches % 12]
+    assert np.average(in_chord, weights=lead.durations) >= 0.7  # the rest are passing notes and appoggiaturas
 
 
 @pytest.mark.parametrize("name", ["amazing-grace", "Amazing Grace", "amazing_grace", Path("amazing-grace")])

@@ -5,9 +5,12 @@ Verovio lays out the pages as SVG, and Typst binds them.
 """
 
 import re
+import shutil
 import sys
+import tempfile
 from html import unescape
 from importlib.metadata import distribution
+from pathlib import Path
 
 import verovio
 
@@ -19,6 +22,7 @@ _LAYOUT = {
     **{f"pageMargin{side}": 170 for side in ("Top", "Bottom", "Left", "Right")},
     "bottomMarginHeader": 6,
     "breaks": "smart",
+    "breaksNoWidow": True,
     "breaksSmartSb": 0.4,  # a section starts a new system once the last is this full
     "font": "Leland",
     "footer": "none",
@@ -28,6 +32,7 @@ _LAYOUT = {
     "measureMinWidth": 28,  # room for two chords over a rest
     "minLastJustification": 0.6,
     "smuflTextFont": "none",
+    "spacingLinear": 0.3,
     "spacingSystem": 8,
     "svgViewBox": True,
     "xmlIdSeed": 1,
@@ -46,7 +51,7 @@ _BOOK = f"""
 
 # Verovio measures text as Times. Matplotlib brings a face of those widths, which also has the signs below.
 _FONTS, _FAMILIES = "matplotlib/mpl-data/fonts/ttf", "STIXGeneral, 'Times New Roman', Times, serif"
-_SIGNS = str.maketrans("\uea64\uea65\uea66\ue260\ue261\ue262\ueca5\uecb7", "♭♮♯♭♮♯♩.")  # from SMuFL
+_SIGNS = str.maketrans("\uea64\uea65\uea66\ue260\ue261\ue262\ueca5\uecb7", "♭♮♯♭♮♯♩.", " \xa0")  # from SMuFL
 _MUSIC_FONT = re.compile(r'<tspan font-family="(?:Leland|Leipzig|Bravura)" font-size="\d+px">([^<]*)')
 _TITLE = re.compile(r'(class="pgHead.*?<tspan font-size=")\d+px">([^<]*)', re.DOTALL)
 _TEXT_SIZE, _TITLE_SIZE = 430, 800  # in the SVG's units, a hundredth of a millimetre
@@ -80,8 +85,11 @@ def _bound(pages: list[str], kind: str, title: str) -> bytes:
     import typst
 
     inputs = {str(number): page for number, page in enumerate(pages)} | {"title": title, "pages": str(len(pages))}
-    fonts = [str(distribution("matplotlib").locate_file(_FONTS))]
-    return typst.compile(_BOOK.encode(), format="pdf" if kind == "pdf" else "png", font_paths=fonts, sys_inputs=inputs)
+    with tempfile.TemporaryDirectory() as fonts:  # the face alone: its neighbour LastResort would hide the system's
+        for face in Path(str(distribution("matplotlib").locate_file(_FONTS))).glob("STIXGeneral*"):
+            shutil.copy(face, fonts)
+        book = _BOOK.encode()
+        return typst.compile(book, format="pdf" if kind == "pdf" else "png", font_paths=[fonts], sys_inputs=inputs)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from xml.etree.ElementTree import Element, indent, tostring
 
-from upmt_hf.formats.harmony import KINDS, Chord, signature_alter
+from upmt_hf.formats.harmony import KINDS, Chord
 from upmt_hf.render.sheet.chart import Chart
 from upmt_hf.render.sheet.measures import PLAIN_VALUES, Figure, Measure, written_beat
-from upmt_hf.render.sheet.spelling import split_name
+from upmt_hf.render.sheet.spelling import Accidentals, split_name
 from upmt_hf.render.sheet.timing import QUARTER
 from upmt_hf.theory.metre import Metre
 
@@ -20,7 +20,6 @@ _PROLOGUE = """<?xml version="1.0" encoding="UTF-8"?>
 """
 # Each clef's sign, line and octave change, after the lowest middle pitch that it serves.
 _CLEFS = ((83, ("G", 2, 1)), (61, ("G", 2, 0)), (52, ("G", 2, -1)), (0, ("F", 4, 0)))
-_ACCIDENTALS = {-1: "flat", 0: "natural", 1: "sharp"}
 
 
 def to_musicxml(chart: Chart, title: str, subtitle: str) -> bytes:
@@ -71,13 +70,12 @@ def _measures(chart: Chart) -> Iterator[Element]:
     long_rests = _long_rests(chart)
     opening = {bracket.notes[0]: bracket.label for bracket in chart.brackets}
     closing = {bracket.notes[-1] for bracket in chart.brackets}
-    sharps = 0
+    accidentals = Accidentals()
     for index, measure in enumerate(chart.measures):
-        sharps, _ = chart.keys.get(index, (sharps, False))
+        accidentals.start_measure(chart.keys[index][0] if index in chart.keys else None)
         element = _tag("measure", *_heading(chart, index, long_rests.get(index)), number=measure.number)
         if measure.figures[0].start:
             element.set("implicit", "yes")
-        alters: dict[tuple[str, int], int | None] = {}
         length = measure.figures[-1].end
         for figure in [Figure(0, length, None)] if measure.is_silent else measure.figures:
             for time, chord in chart.chords[index].items():
@@ -86,9 +84,12 @@ def _measures(chart: Chart) -> Iterator[Element]:
             if figure.note in opening and not figure.tied_from:
                 label = _tag("words", opening[figure.note], font_style="italic", color=BRACKET_COLOUR)
                 element.extend([_direction(label), _bracket("start")])
-            element.append(_note(chart, figure, _accidental(chart, figure, sharps, alters), measure.is_silent))
             if figure.note in closing and not figure.tied_on:
-                element.append(_bracket("stop"))
+                element.append(_bracket("stop", offset=(figure.end - figure.start) // 2))
+            accidental = (
+                None if figure.note is None else accidentals.sign(chart.spellings[figure.note], figure.tied_from)
+            )
+            element.append(_note(chart, figure, accidental, measure.is_silent))
         if index + 1 == len(chart.measures) or (index + 1 in chart.sections and measure.number):
             style = "light-light" if index + 1 in chart.sections else "light-heavy"
             element.append(_tag("barline", _tag("bar-style", style), location="right"))
@@ -132,8 +133,8 @@ def _heading(chart: Chart, index: int, long_rest: int | None) -> Iterator[Elemen
         yield _direction(_tag("rehearsal", chart.sections[index], enclosure="rectangle"))
 
 
-def _direction(mark: Element, *more: Element) -> Element:
-    return _tag("direction", _tag("direction-type", mark), *more, placement="above")
+def _direction(mark: Element, more: Element | None = None) -> Element:
+    return _tag("direction", _tag("direction-type", mark), more, placement="above")
 
 
 def _tempo(quarters: int, measure: Measure) -> Element:
@@ -145,8 +146,9 @@ def _tempo(quarters: int, measure: Measure) -> Element:
     return _direction(mark, _tag("sound", tempo=quarters))
 
 
-def _bracket(end: str) -> Element:
-    return _direction(_tag("bracket", type=end, number=1, line_end="down", line_type="solid", color=BRACKET_COLOUR))
+def _bracket(end: str, offset: int = 0) -> Element:
+    line = _tag("bracket", type=end, number=1, line_end="down", line_type="solid", color=BRACKET_COLOUR)
+    return _direction(line, _tag("offset", offset) if offset else None)
 
 
 def _harmony(chord: Chord | None, offset: int) -> Element:
@@ -171,17 +173,6 @@ def _harmony(chord: Chord | None, offset: int) -> Element:
 def _chord_note(role: str, name: str) -> Element:
     letter, alter = split_name(name)
     return _tag(role, _tag(f"{role}-step", letter), _tag(f"{role}-alter", alter) if alter else None)
-
-
-def _accidental(chart: Chart, figure: Figure, sharps: int, alters: dict[tuple[str, int], int | None]) -> str | None:
-    """The sign that a note needs, given those earlier in its measure, which `alters` keeps track of."""
-    if figure.note is None:
-        return None
-    letter, alter, octave = chart.spellings[figure.note]
-    if alters.get((letter, octave), signature_alter(letter, sharps)) == alter:
-        return None
-    alters[letter, octave] = None if figure.tied_from else alter  # after a tie over the bar line, either is marked
-    return None if figure.tied_from else _ACCIDENTALS[alter]
 
 
 def _note(chart: Chart, figure: Figure, accidental: str | None, fills_measure: bool) -> Element:

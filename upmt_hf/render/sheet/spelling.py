@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upmt_hf.formats.harmony import FIFTHS, Chord
+from upmt_hf.formats.harmony import FIFTHS, Chord, signature_alter
 
 _FLATTEST, _SHARPEST = -8, 12  # F flat and B sharp: beyond them lie double accidentals
 _SCALE = range(-1, 6)  # a key signature's notes, in fifths above its major tonic
 _CHROMATIC = {False: -4, True: -3}  # the flattest note that is usual in a major and in a minor key, likewise
 _RAISED, _LOWERED = 6, -6  # the flattest of the five raised notes, and of the five lowered ones
+_SIGNS = {-1: "flat", 0: "natural", 1: "sharp"}
 
 
 class Spelling(NamedTuple):
@@ -18,6 +19,32 @@ class Spelling(NamedTuple):
     letter: str
     alter: int
     octave: int
+
+
+class Accidentals:
+    """Which notes need a sign, measure by measure. A note that the measure before had otherwise gets a reminder."""
+
+    def __init__(self) -> None:
+        self._sharps = 0
+        self._marked: dict[tuple[str, int], int] = {}  # by letter and octave
+        self._lately: dict[tuple[str, int], int] = {}
+
+    def start_measure(self, sharps: int | None) -> None:
+        """Pass a bar line, with a new key signature if one is given."""
+        self._lately, self._marked = self._marked if sharps is None else {}, {}
+        self._sharps = self._sharps if sharps is None else sharps
+
+    def sign(self, note: Spelling, is_tied_from: bool) -> str | None:
+        """MusicXML's name for the sign of the next note, if it needs one."""
+        place = note.letter, note.octave
+        if is_tied_from:
+            self._lately[place] = note.alter
+            return None
+        in_force = self._marked.get(place, signature_alter(note.letter, self._sharps))
+        if in_force == note.alter and (place in self._marked or self._lately.get(place, in_force) == in_force):
+            return None
+        self._marked[place] = note.alter
+        return _SIGNS[note.alter]
 
 
 def spell(pitches: np.ndarray, sharps: np.ndarray, minor: np.ndarray, chords: list[Chord | None]) -> list[Spelling]:
