@@ -42,6 +42,8 @@ _NOTE = r"[A-G][#b]{0,2}"
 _DEGREE = re.compile(r"(?:add|(?=[#b]))([#b]?)(11|13|[245679])")
 _SYMBOL = re.compile(rf"({_NOTE})(.*?)(?:/({_NOTE}))?")
 _SUFFIX = re.compile(rf"(.*?)((?:[(,]?{_DEGREE.pattern}\)?)*)")
+_ASCII_SIGNS = str.maketrans("♭♯", "b#")
+_LONGEST_SYMBOL = 32
 _SIGNS = {-1: "b", 0: "", 1: "#"}
 
 
@@ -52,7 +54,12 @@ class Degree(NamedTuple):
     alter: int
 
 
-_SEVENTH = Degree(7, 0)
+# Suffixes that MusicXML has no kind for.
+_COMPOSITES: dict[str, tuple[str, tuple[Degree, ...]]] = {
+    "7sus4": ("suspended-fourth", (Degree(7, 0),)),
+    "6/9": ("major-sixth", (Degree(9, 0),)),
+}
+_COMPOSITE_OF = {parts: suffix for suffix, parts in _COMPOSITES.items()}
 
 
 @dataclass(frozen=True)
@@ -67,26 +74,25 @@ class Chord:
     @classmethod
     def parse(cls, symbol: str) -> Self | None:
         """Read "F#m7(b9)/A". An unusual suffix gives the nearest plain chord; "N.C." and other text give None."""
-        code = parse_chord(symbol)
-        found = _SYMBOL.fullmatch(symbol.strip().replace("♭", "b").replace("♯", "#"))
-        if code is None or code == NO_CHORD or not found:
+        code = parse_chord(symbol) if len(symbol) <= _LONGEST_SYMBOL else None
+        found = code not in (None, NO_CHORD) and _SYMBOL.fullmatch(symbol.strip().translate(_ASCII_SIGNS))
+        if code is None or not found:
             return None
         root, suffix, bass = found.groups("")
+        suffix = re.sub("sus$", "sus4", suffix)
         if suffix in _KIND_OF:
             return cls(root, _KIND_OF[suffix], (), bass)
-        if suffix in ("7sus4", "7sus"):
-            return cls(root, "suspended-fourth", (_SEVENTH,), bass)
+        if suffix in _COMPOSITES:
+            return cls(root, *_COMPOSITES[suffix], bass)
         stem, added, *_ = _SUFFIX.fullmatch(suffix).groups()  # type: ignore[union-attr]  # it matches any text
         degrees = tuple(Degree(int(number), ("b", "", "#").index(sign) - 1) for sign, number in _DEGREE.findall(added))
         return cls(root, _KIND_OF.get(stem) or _KIND_OF[chord_symbol(code - code % 12)[1:]], degrees, bass)
 
     def __str__(self) -> str:
         degrees = [degree for degree in self.degrees if degree.number in _DEGREES and degree.alter in _SIGNS]
-        suffix = KINDS[self.kind][0]
-        if self.kind == "suspended-fourth" and _SEVENTH in degrees:
-            suffix, degrees = "7sus4", []
         added = ",".join(f"{_SIGNS[alter] or 'add'}{number}" for number, alter in degrees)
-        return self.root + suffix + (f"({added})" if added else "") + (f"/{self.bass}" if self.bass else "")
+        suffix = _COMPOSITE_OF.get((self.kind, self.degrees)) or KINDS[self.kind][0] + (f"({added})" if added else "")
+        return self.root + suffix + (f"/{self.bass}" if self.bass else "")
 
     @property
     def pitch_classes(self) -> list[int]:

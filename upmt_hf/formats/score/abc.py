@@ -10,7 +10,7 @@ from upmt_hf.errors import SongError
 from upmt_hf.formats.score.abc_voice import Voice
 from upmt_hf.formats.score.written import MAX_BARS, MAX_WRITTEN_NOTES, Bar, Score, Staff, check_size
 
-MAX_TUNE_CHARACTERS = 500_000
+MAX_TUNE_CHARACTERS = 200_000
 MAX_VOICES = 64
 
 _FIELD = re.compile(r"([A-Za-z+]):(?![|:])\s*(.*)")

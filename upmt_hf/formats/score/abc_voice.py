@@ -11,6 +11,8 @@ from upmt_hf.formats.score.written import MAX_BARS, Bar, Note, check_size
 from upmt_hf.theory.chords import moved_symbol, semitones_above_c
 from upmt_hf.theory.metre import COMMON_TIME, Metre, is_compound
 
+MAX_VERSES = 99
+
 _LENGTH = r"\d{0,3}/{0,6}\d{0,3}"
 _NOTE = re.compile(rf"(\^\^?|__?|=)?([A-Ga-g])([,']{{0,5}})({_LENGTH})(\)?\.?-)?")
 _TOKEN = re.compile(
@@ -19,7 +21,7 @@ _TOKEN = re.compile(
         | \{{[^{{}}]*\}}  # grace notes take no time
         | (?P<line>(?:\[(?=\|))?(?::*\|[|\]]*:*|::+))(?P<line_ending>\d[\d,-]*)?
         | \[(?P<ending>\d[\d,-]*)
-        | \[(?P<chord>[^][|]*)\](?P<chord_length>{_LENGTH})
+        | \[(?P<chord>[^][|]{{0,120}})\](?P<chord_length>{_LENGTH})
         | (?P<note>{_NOTE.pattern})
         | [zx](?P<rest>{_LENGTH})
         | [ZX](?P<silent_bars>\d{{0,4}})
@@ -47,6 +49,7 @@ class Voice:
         shifts: The semitones that each of clef, octave and transpose adds.
         heads: The notes of the last note or chord, or none after a rest.
         last: The length of the last note, chord or rest.
+        held: The pitch of each of those by letter and octave, which a tie carries on.
         stretches: What the next notes' lengths are multiplied by, for tuplets and broken rhythms.
         unsung: The first note of each chord that the next line of words may take, with its bar's number.
     """
@@ -220,6 +223,7 @@ class Voice:
     def sing(self, words: str) -> None:
         """Set a w: line to the notes since the last words. A further line is the next verse."""
         self.verse += 1
+        check_size(self.verse, MAX_VERSES, "verses")
         place = 0
         for token in _SYLLABLE.finditer(words):
             if token[0] == "|":

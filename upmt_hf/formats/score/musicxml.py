@@ -17,6 +17,7 @@ from upmt_hf.formats.score.written import MAX_BARS, MAX_WRITTEN_NOTES, Bar, Note
 from upmt_hf.theory.metre import COMMON_TIME
 
 MAX_STAVES = 64
+MAX_BEATS = 128
 
 # What only changes the look of a score. Without it, music21 is quicker and has less to stumble over.
 _UNHEARD = {
@@ -37,7 +38,6 @@ _OTHER_KINDS = {
     "half-diminished-seventh": "half-diminished",
     "minor-major-seventh": "major-minor",
     "augmented-ninth": "augmented-seventh",
-    "suspended-fourth-seventh": "suspended-fourth",
 }
 _VERSE_NUMBER = re.compile(r"^\d\d?\.\s*")
 _SIDE_STICK = 37  # for a drum that the score does not name
@@ -54,6 +54,8 @@ def read_musicxml(data: bytes) -> Score:
     staves = [max((_number(count.text, 1) for count in part.iter("staves")), default=1) for part in root.iter("part")]
     check_size(sum(staves), MAX_STAVES, "staves")
     check_size(sum(1 for tag in ("note", "harmony", "measure") for _ in root.iter(tag)), MAX_WRITTEN_NOTES, "notes")
+    beats = (_number(count.text, 1) for tag in ("beats", "beat-type") for count in root.iter(tag))
+    check_size(max(beats, default=0), MAX_BEATS, "in a time signature")  # music21 makes an object of every beat
     bars = [Bar() for _ in range(max(map(len, parts), default=0))]
     check_size(len(bars), MAX_BARS, "bars")
     for measures in parts:
@@ -70,7 +72,8 @@ def read_musicxml(data: bytes) -> Score:
 
 
 def _number(text: str | None, default: int) -> int:
-    return int(text) if text and re.fullmatch(r"\s*[0-9]{1,6}\s*", text) else default
+    """A whole number, or the sum of those in a text such as "3+2"."""
+    return sum(map(int, re.findall(r"\d{1,12}", text or ""))) or default
 
 
 def _title(root: Element) -> str:
@@ -181,6 +184,8 @@ def _heads(event: note.NotRest, staff: int, voice: int) -> Iterator[Note]:
 def _symbol(chord: harmony.ChordSymbol) -> str:
     if isinstance(chord, harmony.NoChord) or not chord.pitches:
         return "N.C."
+    if chord.chordKind == "suspended-fourth-seventh":
+        chord.chordKind, chord.chordStepModifications = "suspended-fourth", [harmony.ChordStepModification("add", 7, 0)]
     root, bass = (pitch.name.replace("-", "b") for pitch in (chord.root(), chord.bass()))
     kind = _OTHER_KINDS.get(chord.chordKind, chord.chordKind)
     degrees = tuple(

@@ -57,9 +57,10 @@ class LeadSheet:
     def _engraved(self, kind: str) -> bytes:
         if self.analysis.lead.bar_numbers[-1] > MAX_ENGRAVED_BARS:
             raise UPMTError(f"the song is longer than the limit of {MAX_ENGRAVED_BARS:,} engraved bars: write MusicXML")
+        score = to_musicxml(draw_up(self.analysis, self.brackets), self.title, self.subtitle, for_verovio=True)
         command = [sys.executable, "-P", _ENGRAVER, kind]
         try:
-            done = subprocess.run(command, input=self.musicxml(), capture_output=True, timeout=_PATIENCE, check=True)
+            done = subprocess.run(command, input=score, capture_output=True, timeout=_PATIENCE, check=True)
         except (OSError, subprocess.SubprocessError) as error:
             cause = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace").strip()
             raise UPMTError(f"the lead sheet could not be engraved: {cause.splitlines()[-1]}") from error

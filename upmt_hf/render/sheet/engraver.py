@@ -28,9 +28,12 @@ _LAYOUT = {
     "footer": "none",
     "justifyVertically": True,
     "justificationMaxVertical": 0.04,
+    "lyricLineThickness": 0.15,
+    "lyricTopMinMargin": 3.5,
     "lyricWordSpace": 1.8,
     "measureMinWidth": 28,  # room for two chords over a rest
     "minLastJustification": 0.6,
+    "multiRestStyle": "block",
     "smuflTextFont": "none",
     "spacingLinear": 0.3,
     "spacingSystem": 8,

@@ -18,20 +18,35 @@ BRACKET_COLOUR = "#B34700"
 _PROLOGUE = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE score-partwise PUBLIC "-//Recordare//DTD MusicXML 4.0 Partwise//EN" "http://www.musicxml.org/dtds/partwise.dtd">
 """
+_PAGE_WIDTH, _PAGE_HEIGHT = 1200, 1697  # A4, in tenths of a staff space
 # Each clef's sign, line and octave change, after the lowest middle pitch that it serves.
 _CLEFS = ((83, ("G", 2, 1)), (61, ("G", 2, 0)), (52, ("G", 2, -1)), (0, ("F", 4, 0)))
 
 
-def to_musicxml(chart: Chart, title: str, subtitle: str) -> bytes:
-    """The document, in UTF-8."""
+def to_musicxml(chart: Chart, title: str, subtitle: str, *, for_verovio: bool = False) -> bytes:
+    """The document, in UTF-8.
+
+    `for_verovio` starts each section on a new system, which Verovio takes as a wish and editors obey at any cost. It
+    also gives each line of the heading a credit of its own, which MuseScore 3 would print on top of each other.
+    """
+    measures = list(_measures(chart))
+    for index in chart.sections if for_verovio else ():
+        measures[index][:0] = [_tag("print", new_system="yes")] * (chart.measures[index].number > 1)
+    page = _tag("page-layout", _tag("page-height", _PAGE_HEIGHT), _tag("page-width", _PAGE_WIDTH))
+    part = _tag(
+        "score-part",
+        _tag("part-name", "Melody", print_object="no"),
+        _tag("score-instrument", _tag("instrument-name", "Melody"), id="P1-I1"),
+        id="P1",
+    )
     score = _tag(
         "score-partwise",
         _tag("work", _tag("work-title", title)) if title else None,
         _tag("identification", _tag("encoding", _tag("software", "upmt-hf"))),
-        _credit("title", title, size=22, height=1600),
-        _credit("subtitle", subtitle, size=13, height=1540),
-        _tag("part-list", _tag("score-part", _tag("part-name", "Melody", print_object="no"), id="P1")),
-        _tag("part", *_measures(chart), id="P1"),
+        _tag("defaults", _tag("scaling", _tag("millimeters", 7), _tag("tenths", 40)), page),
+        *_credits(title, subtitle, apart=for_verovio),
+        _tag("part-list", part),
+        _tag("part", *measures, id="P1"),
         version="4.0",
     )
     indent(score, " ")
@@ -61,9 +76,17 @@ def _tag(name: str, /, *content: Element | str | int | None, **attributes: str |
     return element
 
 
-def _credit(kind: str, text: str, size: int, height: int) -> Element | None:
-    words = _tag("credit-words", text, default_x=600, default_y=height, font_size=size, justify="center", valign="top")
-    return _tag("credit", _tag("credit-type", kind), words, page=1) if text else None
+def _credits(title: str, subtitle: str, apart: bool) -> list[Element]:
+    centred = {"default_x": str(_PAGE_WIDTH // 2), "justify": "center", "valign": "top"}
+    lines = [
+        _tag("credit-words", text, font_size=size, default_y=_PAGE_HEIGHT - down, **centred)
+        for text, size, down in ((title, 22, 60), (subtitle, 13, 120))
+        if text
+    ]
+    if apart or len(lines) < 2:
+        return [_tag("credit", line, page=1) for line in lines]
+    lines[0].text = f"{lines[0].text}\n"
+    return [_tag("credit", *lines, page=1)]
 
 
 def _measures(chart: Chart) -> Iterator[Element]:
@@ -111,8 +134,6 @@ def _long_rests(chart: Chart) -> dict[int, int]:
 def _heading(chart: Chart, index: int, long_rest: int | None) -> Iterator[Element]:
     """What stands before a measure's notes."""
     measure = chart.measures[index]
-    if index in chart.sections and measure.number > 1:
-        yield _tag("print", new_system="yes")
     attributes = _tag("attributes", _tag("divisions", QUARTER) if index == 0 else None)
     if index in chart.keys:
         sharps, minor = chart.keys[index]
@@ -165,7 +186,7 @@ def _harmony(chord: Chord | None, offset: int) -> Element:
         )
         for number, alter in chord.degrees
     ]
-    kind = _tag("kind", chord.kind, text=KINDS[chord.kind][0])
+    kind = _tag("kind", chord.kind, text=KINDS[chord.kind][0].replace("b", "♭"))
     bass = _chord_note("bass", chord.bass) if chord.bass else None
     return _tag("harmony", _chord_note("root", chord.root), kind, bass, *degrees, later)
 
