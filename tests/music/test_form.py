@@ -1,8 +1,6 @@
-import numpy as np
-
 from tests import songs
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.structure.form import find_phrases, find_repeats
+from upmt_hf.music.structure.form import find_repeats
 
 LINE = [60, 62, 64, 67, 65, 64, 69, 67, 72, 71, 67, 65, 62, 64, 59, 60]
 OTHER = [72, 69, 74, 76, 77, 72, 70, 69]
@@ -31,13 +29,3 @@ def test_a_varied_repeat_is_tied_except_where_it_varies():
 
 def test_the_same_pitches_in_a_slightly_other_rhythm_repeat():
     assert repeats(LINE + LINE, [1] * 19 + [1.5, 0.5] + [1] * 11)[16:] == list(range(16))
-
-
-def test_phrases_end_at_long_notes_and_rests():
-    lead = analyse(songs.tune([*LINE[:6], None, *LINE[6:], *OTHER], [1] * 5 + [1, 2] + [1] * 9 + [3] + [1] * 8)).lead
-    assert find_phrases(lead) == [range(6), range(6, 16), range(16, 24)]
-
-
-def test_a_line_without_pauses_is_cut_every_four_bars():
-    pitches = np.random.default_rng(0).choice([60, 62, 64, 65, 67], 64).tolist()
-    assert [phrase.start for phrase in find_phrases(analyse(songs.tune(pitches)).lead)] == [0, 16, 32, 48]

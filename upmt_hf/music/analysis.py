@@ -5,13 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from upmt_hf.formats.song import Song, SongSource, read_song
+from upmt_hf.formats.reading import read_song
+from upmt_hf.formats.song import Song, SongSource
 from upmt_hf.music.harmony.chords import beat_chords
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.melody.doubling import Followers, find_followers
 from upmt_hf.music.melody.finder import Melody, Track, find_melody
 from upmt_hf.music.structure.outline import outlined
 from upmt_hf.music.time.grid import Grid, find_grid, snap
+from upmt_hf.music.words import note_words, sung_notes
 from upmt_hf.theory.chroma import chroma
 from upmt_hf.theory.keys import find_keys
 from upmt_hf.theory.metre import STEPS
@@ -42,8 +44,13 @@ class Analysis:
 
     @cached_property
     def words(self) -> list[str]:
-        """The syllable that each melody note starts, or ""."""
-        return [""] * len(self.lead)
+        """The syllable that each melody note starts, with its space or hyphen, or ""."""
+        return note_words(self.song, self.grid, self.melody.starts)
+
+    @cached_property
+    def sung_notes(self) -> np.ndarray:
+        """For each of `song.syllables`, the position in the melody of the note that it is sung on, or -1."""
+        return sung_notes(self.song, self.grid, self.melody.starts)
 
     def timed(self, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The starts and ends, in quarter notes, and the pitches of some of the song's notes."""
@@ -61,13 +68,14 @@ def analyse(
 
 def with_melody(source: Analysis, song: Song, notes: np.ndarray) -> Analysis:
     """An edited copy of a song, heard on the same grid and with `notes` as its melody."""
-    return _analysis(song, source.grid, replace(source.melody, notes=notes), None)
+    return _analysis(song, source.grid, source.melody.moved_to(song, source.grid, notes), None)
 
 
 def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analysis:
-    followers = find_followers(song, grid, melody.notes)
-    backing = np.setdiff1d(np.flatnonzero(song.pitched), np.append(melody.notes, followers.notes))
-    starts, ends, pitches = _timed(song, grid, melody.notes)
+    followers = find_followers(song, grid, melody.notes, melody.embellished)
+    plain = np.flatnonzero(song.pitched & melody.embellished.is_plain)
+    backing = np.setdiff1d(plain, np.append(melody.notes, followers.notes))
+    starts, ends, pitches = grid.quarters(melody.starts), grid.quarters(melody.ends), song.notes["pitch"][melody.notes]
     onsets = snap(starts)
     durations = np.maximum(np.rint((ends - starts) * STEPS).astype(int), 1)
     durations[:-1] = np.minimum(durations[:-1], np.diff(onsets))
@@ -79,8 +87,10 @@ def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analys
     tonality = Timeline.of(grid.bars.starts, keys) if key is None else Timeline.constant(key)
 
     velocities, tempos = song.notes["velocity"][melody.notes], _tempos(song, grid, onsets)
-    lead = Lead(onsets, durations, pitches, velocities, tempos, onsets == onsets[0], harmony, tonality, grid.bars)
-    return Analysis(song, grid, melody, followers, backing, outlined(lead), key_certain or key is not None)
+    bars = replace(grid.bars, seconds=song.seconds(grid.ticks(grid.bars.starts / STEPS)).round(3))
+    lead = Lead(onsets, durations, pitches, velocities, tempos, onsets == onsets[0], harmony, tonality, bars)
+    lead = outlined(lead, note_words(song, grid, melody.starts))
+    return Analysis(song, grid, melody, followers, backing, lead, key_certain or key is not None)
 
 
 def _timed(song: Song, grid: Grid, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from upmt_hf.theory.chords import moved
-from upmt_hf.theory.metre import STEPS, bar_length, beat_length
+from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length
 from upmt_hf.theory.timeline import Timeline
 
 NOTE_FIELDS = ("onsets", "durations", "pitches", "velocities", "tempos", "line_starts")
@@ -22,11 +22,13 @@ class Bars:
         starts: The step at which each bar starts. The first is not after any note.
         metres: Each bar's (numerator, denominator).
         first: The number of the first bar: 0 for a pickup, otherwise 1.
+        seconds: When each bar starts in the file, if that is known.
     """
 
     starts: np.ndarray
     metres: np.ndarray
     first: int = 1
+    seconds: np.ndarray | None = None
 
     def index(self, steps: np.ndarray) -> np.ndarray:
         """Which bar holds each step."""
@@ -128,6 +130,13 @@ class Lead:
         return int(np.bincount(self.keys).argmax())
 
     @cached_property
+    def metre(self) -> Metre:
+        """The metre of most notes."""
+        metres, notes = np.unique(self.bars.metres[self.bars.index(self.onsets)], axis=0, return_counts=True)
+        count, unit = metres[notes.argmax()].tolist()
+        return count, unit
+
+    @cached_property
     def gaps(self) -> np.ndarray:
         """Steps from each onset to the next; for the last note, its duration."""
         return np.append(np.diff(self.onsets), self.durations[-1])
@@ -141,6 +150,15 @@ class Lead:
     def bar_numbers(self) -> np.ndarray:
         """The bar of each onset, numbered as in a score."""
         return self.bars.number(self.onsets)
+
+    def seconds(self, steps: np.ndarray) -> np.ndarray:
+        """When some steps sound in the file. Without `bars.seconds`, that is reckoned from the tempos."""
+        starts = self.bars.starts
+        paces = 60 / STEPS / self.tempos[self.sounding_at(starts)]
+        times = self.bars.seconds
+        if times is None:
+            times = np.append(0, np.cumsum(np.diff(starts) * paces[:-1]))
+        return np.interp(steps, starts, times) + np.maximum(steps - starts[-1], 0) * paces[-1]
 
     def sounding_at(self, steps: np.ndarray) -> np.ndarray:
         """The note last struck at each step; the first note for steps before it."""

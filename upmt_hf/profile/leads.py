@@ -38,6 +38,7 @@ class _Melody(Record):
     bar_starts: list[Step] = Field(min_length=1, max_length=MAX_NOTES)
     bar_metres: list[tuple[Annotated[int, Field(ge=1, le=255)], Annotated[int, Field(ge=1, le=256)]]]
     first_bar: Literal[0, 1]
+    bar_seconds: list[float] | None = None
 
     @model_validator(mode="after")
     def _is_a_melody(self) -> Self:
@@ -45,6 +46,8 @@ class _Melody(Record):
             raise ValueError("its lists differ in length")
         if not _increasing(self.onsets) or not _increasing(self.bar_starts):
             raise ValueError("its notes or bars are out of order")
+        if self.bar_seconds is not None and len(self.bar_seconds) != len(self.bar_starts):
+            raise ValueError("its lists differ in length")
         if self.onsets[0] < max(self.bar_starts[0], 0):
             raise ValueError("a note comes before the first bar")
         return self
@@ -52,7 +55,8 @@ class _Melody(Record):
     def _lead(self, lines: list[int], harmony: Timeline, tonality: Timeline, sections: tuple[Section, ...]) -> Lead:
         notes = (np.array(getattr(self, name)) for name in _NOTE_LISTS)
         line_starts = np.isin(np.arange(len(self.onsets)), lines)
-        bars = Bars(np.array(self.bar_starts), np.array(self.bar_metres), self.first_bar)
+        seconds = None if self.bar_seconds is None else np.array(self.bar_seconds)
+        bars = Bars(np.array(self.bar_starts), np.array(self.bar_metres), self.first_bar, seconds)
         onsets, durations, pitches, velocities, tempos = notes
         return Lead(onsets, durations, pitches, velocities, tempos, line_starts, harmony, tonality, bars, sections)
 
@@ -91,6 +95,7 @@ class StoredLead(_Melody):
             "bar_starts": lead.bars.starts.tolist(),
             "bar_metres": lead.bars.metres.tolist(),
             "first_bar": int(lead.bars.first),
+            "bar_seconds": None if lead.bars.seconds is None else lead.bars.seconds.tolist(),
             "lines": [line.start for line in lead.lines],
             "harmony": np.column_stack([lead.harmony.starts, lead.harmony.values]).tolist(),
             "tonality": np.column_stack([lead.tonality.starts, lead.tonality.values]).tolist(),

@@ -1,16 +1,13 @@
 """The shape of a melody: where its phrases end, and which notes repeat earlier ones."""
 
-from bisect import bisect, insort
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from upmt_hf.music.lead import STEPS, Lead
 
-SHORTEST_PHRASE, LONGEST_PHRASE = 4, 20  # notes
 REPEAT_NOTES = 8  # fewer may recur by chance
 
 
@@ -26,22 +23,6 @@ def pauses(lead: Lead) -> np.ndarray:
     strength = np.log2(lead.gaps / usual) * np.minimum(lead.gaps / (2 * STEPS), 1) * 0.7 + 0.4 * rest * (rest >= 1)
     strength[-1] = 2
     return np.clip(strength, 0, 2)
-
-
-def find_phrases(lead: Lead) -> list[range]:
-    """The notes of each phrase. The clearest pauses cut first; a line that never pauses is cut every four bars."""
-    strength = pauses(lead)
-    bars = lead.bar_numbers - lead.bar_numbers[np.argmax(lead.accents)]
-    before_line = np.append(np.diff(bars) > 0, False)
-    rank = strength + before_line * (0.05 + 0.05 * (bars % 2 == 1) + 0.1 * (bars % 4 == 3))
-    cuts = [0, len(lead)]
-    for cut in (np.argsort(-rank[:-1], kind="stable") + 1).tolist():
-        after = bisect(cuts, cut)
-        start, stop = cuts[after - 1], cuts[after]
-        fits = min(cut - start, stop - cut) >= SHORTEST_PHRASE or strength[cut - 1] >= 2
-        if fits and (strength[cut - 1] >= 0.9 or stop - start > LONGEST_PHRASE):
-            insort(cuts, cut)
-    return [range(start, stop) for start, stop in pairwise(cuts)]
 
 
 def find_repeats(lead: Lead) -> np.ndarray:

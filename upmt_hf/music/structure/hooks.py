@@ -126,11 +126,14 @@ def _candidates(lead: Lead) -> list[tuple[float, Hook]]:
 
 
 def hook_in_bars(lead: Lead, first: int, last: int) -> Hook | None:
-    """The notes of some bars as a hook, cut at their clearest pause if too long. None if there are under four."""
-    notes = np.flatnonzero((lead.bar_numbers >= first) & (lead.bar_numbers <= last))
-    if len(notes) < 4:
-        return None
-    start, length = int(notes[0]), len(notes)
+    """The notes of some bars as a hook. None if there are under four."""
+    notes = range(*np.searchsorted(lead.bar_numbers, [first, last + 1]).tolist())
+    return hook_in_notes(lead, notes) if len(notes) >= 4 else None
+
+
+def hook_in_notes(lead: Lead, notes: range) -> Hook:
+    """Some notes as a hook, cut at their clearest pause if they are too many."""
+    start, length = notes.start, len(notes)
     if length > LONGEST_COPY:
         length = LONGEST_COPY - int(pauses(lead)[start + SHORTEST_HOOK - 1 : start + LONGEST_COPY][::-1].argmax())
     pattern = tuple(np.diff(lead.pitches[start : start + length]).tolist())

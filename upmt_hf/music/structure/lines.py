@@ -1,0 +1,129 @@
+"""Lines: what is sung in one breath, with its pickup."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.form import find_repeats, windows
+from upmt_hf.theory.metre import STEPS
+
+SHORT_LINE, LONG_LINE = 6, 16  # notes; a line beyond either needs the better reason
+
+# The unit of all these is a breath's clarity: 1 is a note that lasts twice as long as those around it.
+_CUT_COST = 1.55
+_CLEAREST_HOLD = 3.0
+_REST = 0.7  # for each quarter note of silence, up to two
+_IN_STEP = {1: 0.25, 2: 0.35, 4: 0.6}  # for starting as the section did, a multiple of so many bars later
+_AT_BAR_LINE = 0.1
+_SHORT_COST, _LONG_COST = 0.45, 0.4  # for each note missing or over
+_BRIEF_COST = 0.5  # for each second that a line lasts less than _BRIEF_SECONDS
+_BRIEF_SECONDS = 2.5
+_WORD_GOES_ON, _COMMA, _FULL_STOP = -3.0, 0.6, 1.2
+_LATE_START = 1.0  # for each quarter note by which a section's first line would leave out notes after its bar line
+_EARLY_START = 0.15  # for each quarter note of pickup
+_MOST_NOTES = 28
+
+
+def breaths(lead: Lead, words: Sequence[str] = ()) -> np.ndarray:
+    """How clearly a singer could breathe before each note: 1 after a note twice as long as those around it."""
+    gaps = lead.gaps[:-1]
+    usual = np.exp(windows(np.pad(np.log(lead.gaps), 6, mode="reflect"), 13).mean(axis=1))[:-1]
+    held = np.clip(np.log2(gaps / usual), -1, _CLEAREST_HOLD)
+    silence = np.clip((gaps - lead.durations[:-1]) / STEPS - 0.25, 0, 2)
+    before_longer = np.clip(np.log2(lead.gaps[1:] / gaps), 0, 1)  # the breath would come after that one
+    clarity = held + _REST * silence - 0.5 * before_longer
+    return np.append(_CLEAREST_HOLD + 2 * _REST, clarity) + _punctuation(words, len(lead))
+
+
+def opening_notes(lead: Lead, starts: np.ndarray, clarity: np.ndarray, bar: int) -> np.ndarray:
+    """The first note, pickup included, of what begins at each of some bar lines; `len(lead)` if nothing does.
+
+    Args:
+        lead: The melody.
+        starts: The bar lines, in steps.
+        clarity: The melody's `breaths`.
+        bar: The steps in a bar.
+    """
+    found = []
+    for start in starts.tolist():
+        first, inside, last = np.searchsorted(lead.onsets, [start - bar + STEPS // 2, start - STEPS // 2, start + bar])
+        notes = np.arange(first, min(max(last, inside + 1), len(lead)))
+        left_out = np.minimum(np.maximum(notes - inside, 0), 2)
+        pickup = np.maximum(start - lead.onsets[notes], 0) / STEPS
+        scores = clarity[notes] - _LATE_START * left_out - _EARLY_START * pickup
+        found.append(notes[scores.argmax()] if len(notes) else len(lead))
+    return np.array(found, int)
+
+
+def find_lines(lead: Lead, clarity: np.ndarray, openings: np.ndarray, bar: int) -> np.ndarray:
+    """True for each note that starts a line. Passages that repeat each other are cut alike.
+
+    Args:
+        lead: The melody.
+        clarity: Its `breaths`.
+        openings: The first note of each section, the first being 0.
+        bar: The steps in a bar.
+    """
+    since_opening = lead.onsets - lead.onsets[openings[np.searchsorted(openings, np.arange(len(lead)), "right") - 1]]
+    in_step = sum(gain * (since_opening % (bars * bar) == 0) for bars, gain in _IN_STEP.items())
+    at_bar_line = np.diff(lead.bar_numbers, prepend=0) > 0
+    twins = _twin_joints(lead)
+    gains = _shared(clarity + in_step + _AT_BAR_LINE * at_bar_line, twins) - _CUT_COST
+
+    seconds = np.append(0, np.cumsum(lead.gaps / STEPS * 60 / np.median(lead.tempos)))
+    starts = np.zeros(len(lead), bool)
+    for first, stop in pairwise([*openings.tolist(), len(lead)]):
+        starts[first + _best_cuts(gains[first:stop].tolist(), seconds[first : stop + 1].tolist())] = True
+    starts = _shared(starts, twins) >= 0.5
+    starts[openings] = True
+    return starts
+
+
+def _punctuation(words: Sequence[str], notes: int) -> np.ndarray:
+    """What the lyrics say for or against a line's starting at each note."""
+    says = np.zeros(notes)
+    sung = [note for note, syllable in enumerate(words) if syllable.strip()]
+    has_spaces = any(syllable != syllable.strip() for syllable in words)
+    for earlier, later in pairwise(sung):
+        joint = words[earlier][-1] + words[later][0]
+        mark = unicodedata.normalize("NFKC", words[earlier]).rstrip(" \"')\u201d\u2019")[-1:]
+        if later - earlier <= SHORT_LINE:  # a longer run without words is an interlude
+            says[earlier + 1 : later] = _WORD_GOES_ON
+        if "-" in joint or (has_spaces and joint == joint.strip()):
+            says[later] = _WORD_GOES_ON
+        elif mark and mark in ",、":
+            says[later] = _COMMA
+        elif mark and mark in ".;:!?。":
+            says[later] = _FULL_STOP
+    return says
+
+
+def _twin_joints(lead: Lead) -> np.ndarray:
+    """A number for the joint before each note, the same wherever the two notes that meet there are repeated."""
+    roots = find_repeats(lead)
+    return np.unique(np.append(-1, roots[:-1] * len(lead) + roots[1:]), return_inverse=True)[1]
+
+
+def _shared(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return (np.bincount(groups, values) / np.bincount(groups))[groups]
+
+
+def _best_cuts(gains: list[float], seconds: list[float]) -> np.ndarray:
+    """The first note of each line in the best division of some notes, given each note's gain as a start."""
+    costs = [_SHORT_COST * max(SHORT_LINE - n, 0) + _LONG_COST * max(n - LONG_LINE, 0) for n in range(_MOST_NOTES + 1)]
+    totals, previous = [0.0], [0]
+    for stop in range(1, len(seconds)):
+        brief_from = seconds[stop] - _BRIEF_SECONDS
+        total, start = max(
+            (totals[at] + gains[at] - costs[stop - at] - _BRIEF_COST * max(seconds[at] - brief_from, 0), at)
+            for at in range(max(stop - _MOST_NOTES, 0), stop)
+        )
+        totals.append(total)
+        previous.append(start)
+    cuts = [previous[-1]]
+    while cuts[-1]:
+        cuts.append(previous[cuts[-1]])
+    return np.array(cuts)

@@ -1,0 +1,26 @@
+"""Which melody note each syllable of the lyrics is sung on."""
+
+import numpy as np
+
+from upmt_hf.formats.song import Song
+from upmt_hf.music.melody.voice import nearest
+from upmt_hf.music.time.grid import Grid
+
+_REACH = 0.5  # quarter notes; karaoke files show a syllable a little before its note
+
+
+def sung_notes(song: Song, grid: Grid, melody_starts: np.ndarray) -> np.ndarray:
+    """For each of `song.syllables`, its note's position in a melody that starts at these ticks, or -1."""
+    times = grid.quarters(np.array([tick for tick, _ in song.syllables], int))
+    onsets = grid.quarters(melody_starts)
+    notes = nearest(onsets, times)
+    return np.where(np.abs(onsets[notes] - times) <= _REACH, notes, -1)
+
+
+def note_words(song: Song, grid: Grid, melody_starts: np.ndarray) -> list[str]:
+    """The syllable of each melody note, with its space or hyphen, or ""."""
+    words = [""] * len(melody_starts)
+    for note, (_, syllable) in zip(sung_notes(song, grid, melody_starts).tolist(), song.syllables, strict=True):
+        if note >= 0:
+            words[note] += syllable
+    return words
