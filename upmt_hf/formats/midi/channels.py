@@ -30,7 +30,9 @@ class Channels:
 
     def __init__(self, file: smf.MidiFile) -> None:
         ports = _ports(file)
-        table = np.concatenate([track.messages.view(np.int64).reshape(-1, len(smf.MESSAGE)) for track in file.tracks])
+        table = np.concatenate(
+            [track.messages.view(np.int64).reshape(-1, len(smf.MESSAGE.descr)) for track in file.tracks]
+        )
         sent = table.ravel().view(smf.MESSAGE)
         tracks = np.repeat(np.arange(len(file.tracks)), [len(track.messages) for track in file.tracks])
         table = np.column_stack([table, tracks, 16 * ports.at(sent["offset"]) + sent["channel"]])

@@ -133,7 +133,7 @@ def _spread_players(family: list[_Strand], quarter: int) -> list[list[_Strand]]:
 
 def _share_together(starts: np.ndarray, others: np.ndarray, quarter: int) -> float:
     """The share of notes that start with their counterparts."""
-    return np.count_nonzero(np.abs(starts - others) <= _TOGETHER * quarter) / max(len(starts), 1)
+    return int(np.count_nonzero(np.abs(starts - others) <= _TOGETHER * quarter)) / max(len(starts), 1)
 
 
 def _in_turn(strands: list[_Strand]) -> tuple[np.ndarray, np.ndarray]:
@@ -151,7 +151,7 @@ def _rotates(strands: list[_Strand]) -> bool:
     heights = np.array([strand.notes["key"].mean() for strand in strands])
     in_order = np.mean(np.diff(owners) % len(strands) == 1) > 1 - _SELDOM
     # A choir's voices also come in order, but each keeps to its own height, and they come at once.
-    return in_order and (heights[owners].var() < _SELDOM * notes["key"].var() or np.diff(notes["start"]).all())
+    return bool(in_order and (heights[owners].var() < _SELDOM * notes["key"].var() or np.diff(notes["start"]).all()))
 
 
 def _never_together(strands: list[_Strand], quarter: int) -> list[list[_Strand]]:
