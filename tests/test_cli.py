@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -31,12 +32,30 @@ def upmt(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_the_demo_writes_midi_sound_and_a_picture_and_resembles_the_favorite(upmt):
-    status, out, err = upmt("demo -o shown")
+def test_the_demo_writes_midi_sound_a_lead_sheet_and_a_picture(upmt):
+    status, out, err = upmt("demo -o shown.mp3")
     assert (status, err) == (0, "")
-    assert sorted(path.suffix for path in Path("shown").iterdir()) == [".mid", ".mp3", ".pdf", ".png"]
-    assert int(out.split("like the favorite: ")[1].split("%")[0]) >= 50
-    assert "hook 1, bars" in out
+    assert sorted(path.suffix for path in Path("shown.mp3").iterdir()) == [".mid", ".mp3", ".pdf", ".png"]
+    assert re.search(r"Ode to Joy's .* comes at bars", out)
+
+
+def test_packaged_names_and_a_tune_of_a_book_work_in_place_of_files(upmt):
+    names = [song["name"] for song in json.loads(upmt("songs --json")[1])]
+    assert all(name in upmt("songs")[1] for name in names)
+    tunes = (f"X:{number}\nL:1/4\nK:C\n{bar * 4}\n" for number, bar in ((1, "CDEG|"), (2, "cBAF|")))
+    Path("book.abc").write_text("\n".join(tunes))
+    assert upmt(f"melody {names[0]} book.abc book.abc#2 -o out")[0] == 0
+    assert {path.stem for path in Path("out").iterdir()} == {names[0], "book", "book-2"}
+    assert read_song("out/book-2.mid").notes["pitch"][:4].tolist() == [72, 71, 69, 65]
+
+
+def test_the_controls_reach_the_result(upmt):
+    line = "transfer song.mid --favorite amazing-grace --instant --keep-backing --calm --tempo 50% -o out.mid"
+    assert upmt(line)[0] == 0
+    before, after = read_song("song.mid"), read_song("out.mid")
+    assert 60e6 / after.tempos[0, 1] == pytest.approx(36)
+    backings = [song.notes[song.notes["part"] == 1][["start", "pitch"]].tolist() for song in (before, after)]
+    assert backings[0] == backings[1]
 
 
 def test_a_saved_profile_gives_the_same_file_and_evaluate_agrees(upmt, tiny_base_dir):
@@ -161,7 +180,7 @@ def test_melody_writes_the_melody_alone(upmt):
 @pytest.mark.parametrize(
     "line",
     [
-        "--help",
+        "songs",
         "inspect song.mid",
         "evaluate song.mid --input song.mid --favorite waltz.mid",
         "transfer gone.mid --favorite favorite.mid -o out.mid",

@@ -14,16 +14,9 @@ from platformdirs import user_state_path
 
 from upmt_hf.errors import OptionError, UPMTError
 
-MIDI_SUFFIXES = {".mid", ".midi", ".kar", ".rmi"}
-
 _ANY_WRITER = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 AnyPath = str | os.PathLike[str]
-
-
-def midi_files(path: Path) -> list[Path]:
-    """The MIDI files below a folder, or the file itself."""
-    return files_below(path, MIDI_SUFFIXES)
 
 
 def files_below(path: Path, suffixes: Collection[str]) -> list[Path]:

@@ -55,3 +55,11 @@ def test_a_companion_replaces_our_own_file_until_the_user_edits_it(piece):
     with pytest.raises(UPMTError, match=r"^out\.musicxml: exists"):
         save(piece, "out.mid", [".musicxml"])
     assert (Path("out.musicxml").read_bytes(), Path("out.mid").exists()) == (edited, False)
+
+
+def test_a_result_replaces_neither_its_song_nor_its_favorite(piece, pipe):
+    result = pipe("waltz.mid", favorite="favorite.mid", instant=True)
+    for name in ("waltz.mid", "favorite.mid"):
+        with pytest.raises(OptionError, match="would overwrite an input"):
+            result.save(f"absent/../{name}")
+        assert Path(name).read_bytes() == WALTZ

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from upmt_hf.cli.console import as_json, say, table
+from upmt_hf.formats.packaged import Entry
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.structure.hooks import bar_span, find_hooks
 from upmt_hf.theory.keys import key_name
@@ -58,7 +58,7 @@ def notices(favorites: list[Analysis]) -> None:
             say(f"{song.song.name}: {notice}")
 
 
-def catalogue(songs: Iterable[Any], *, json: bool) -> None:
+def catalogue(songs: Iterable[Entry], *, json: bool) -> None:
     """The packaged songs."""
     if json:
         as_json([song._asdict() | {"path": str(song.path)} for song in songs])

@@ -38,11 +38,12 @@ _PERCUSSIVE = (47, 55, *range(112, 128))  # timpani, orchestra hit, tuned drums 
 _BANK, _FIRST_DRUM_BANK = 0, 120  # the controller, and the value from which it says whether a channel is a kit
 _FADERS = {VOLUME: 100, EXPRESSION: 127}  # where they stay
 
-_MELODY_VELOCITY, _BACKING_VELOCITY = 72, 52
+_MELODY_VELOCITY, _BACKING_VELOCITY, _LOUDEST_VELOCITY = 72, 52, 86
 _DYNAMICS_KEPT = 0.25  # the share, in decibels, of a note's distance from the typical loudness
 _WIDEST_SWING = 1.2  # of a velocity, up or down, that this leaves
 _USUAL_VOICES = 3.0  # notes that sound at once in a backing at that velocity
-_VOICES_FELT = (1.5, 12)  # between which a thinner or thicker backing is evened out
+_VOICES_FELT = (0.75, 12)  # between which a thinner or thicker backing is evened out
+_ALONE = 1.3  # by which its velocity rises where the melody rests
 _REACH, _RINGS = 2, 2  # quarter notes on each side over which voices are counted, and for which a note counts
 
 
@@ -101,15 +102,18 @@ def _soften_channels(splice: Splice, song: Song, singing: set[int]) -> None:
 
 
 def _even_velocities(source: Analysis) -> np.ndarray:
-    """A velocity for each note: a trace of its own loudness, and in the backing less where many notes sound."""
+    """A velocity for each note: a trace of its own loudness, and in the backing more where little else sounds."""
     song, tune = source.song, source.melody.notes
     velocities = np.zeros(len(song.notes))
     velocities[tune] = _MELODY_VELOCITY * _trace(song.notes["velocity"][tune])
     if len(rest := np.setdiff1d(np.arange(len(velocities)), tune)):
         starts, ends, _ = source.timed(rest)
         # In General MIDI, power goes with the fourth power of the velocity.
-        thinning = (_USUAL_VOICES / np.clip(_voices(starts, ends), *_VOICES_FELT)) ** (1 / 4)
-        velocities[rest] = _BACKING_VELOCITY * _trace((song.notes["velocity"] * heard_levels(song))[rest]) * thinning
+        thinning = (_USUAL_VOICES / np.clip(_voices(starts, ends, around=starts), *_VOICES_FELT)) ** (1 / 4)
+        singing = np.minimum(2 * _voices(*source.timed(tune)[:2], around=starts), 1)
+        room = _ALONE + (1 - _ALONE) * singing
+        heard = song.notes["velocity"][rest] * heard_levels(song)[rest]
+        velocities[rest] = np.minimum(_BACKING_VELOCITY * _trace(heard) * thinning * room, _LOUDEST_VELOCITY)
     return np.rint(velocities).astype(int)
 
 
@@ -118,8 +122,8 @@ def _trace(loudness: np.ndarray) -> np.ndarray:
     return np.clip((loudness / np.median(loudness)) ** _DYNAMICS_KEPT, 1 / _WIDEST_SWING, _WIDEST_SWING)
 
 
-def _voices(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """How many notes sound, on average, around each one's start. Times are quarter notes, in order of start."""
+def _voices(starts: np.ndarray, ends: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """How many of the notes sound, on average, around each moment. Times are quarter notes, in order of start."""
     sounded = np.append(0, np.cumsum(np.minimum(ends - starts, _RINGS)))
-    first, last = np.searchsorted(starts, [starts - _REACH, starts + _REACH])
+    first, last = np.searchsorted(starts, [around - _REACH, around + _REACH])
     return (sounded[last] - sounded[first]) / (2 * _REACH)

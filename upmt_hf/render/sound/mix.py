@@ -12,7 +12,7 @@ import numpy as np
 
 from upmt_hf.render.sound.performance import BLOCK, RATE, Blocks, Performance
 
-MELODY_LEAD = (4.0, 10.0)  # the decibels between which it lies above everything else, in a typical moment
+MELODY_LEAD = (5.0, 10.0)  # the decibels between which it lies above everything else, in a typical moment
 PEAK = 0.89  # one decibel under full scale
 
 _EXCERPT = 2 * BLOCK / RATE  # seconds
