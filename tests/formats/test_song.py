@@ -55,9 +55,9 @@ def test_what_cannot_be_opened_is_named_in_one_line(tmp_path):
     [
         (b"", "empty"),
         (b"la la la", "not a MIDI file"),
-        (b"RIFF\x24\0\0\0WAVEfmt ", "audio file, but MIDI is needed"),
-        (b"ID3\4\0", "audio file"),
-        (b"\0\0\0\x20ftypM4A ", "audio file"),
+        (b"RIFF\x24\0\0\0WAVEfmt ", "recording is damaged"),
+        (b"ID3\4\0", "recording is damaged"),
+        (b"\0\0\0\x20ftypM4A ", "recording is damaged"),
         (b'<?xml version="1.0"?><score-partwise/>', "no notes"),
         (b"PK\3\4", "damaged"),
         (songs.SONG[:10], "cut off in its header"),

@@ -3,20 +3,18 @@
 import io
 import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from upmt_hf.errors import SongError
-from upmt_hf.formats import packaged, score
+from upmt_hf.formats import packaged, recording, score
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.reader import read_midi
+from upmt_hf.formats.recording import Progress
 from upmt_hf.formats.song import Song, SongSource
 
-SUFFIXES = frozenset({*smf.SUFFIXES, *score.SUFFIXES})
-
-Progress = Callable[[float], None]
+SUFFIXES = frozenset({*smf.SUFFIXES, *score.SUFFIXES, *recording.SUFFIXES})
 
 _HEAD = 2**16  # bytes that tell the format
 _TUNE_IN_BOOK = re.compile(r"(.*\.abc)#(.+)", re.IGNORECASE)
@@ -80,6 +78,8 @@ def _as_file(source: bytes | BinaryIO) -> BinaryIO:
 
 def _read(file: BinaryIO, name: str, tune: str | None, progress: Progress | None) -> Song:
     head = file.read(_HEAD)
+    if not head.startswith(b"MThd") and recording.is_recording(head):
+        return recording.read_recording(recording.rewound(file, head), name, progress)
     data = head + file.read(smf.MAX_BYTES + 1 - len(head))
     if len(data) > smf.MAX_BYTES:
         raise SongError(f"the file is larger than the limit of {smf.MAX_BYTES // 2**20} MB")

@@ -1,7 +1,6 @@
 """A lenient scanner for Standard MIDI Files that remembers where each event's bytes lie."""
 
 import math
-import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -31,7 +30,6 @@ Messages = list[tuple[int, bytes]]  # (tick, the bytes after the delta time)
 MESSAGE = np.dtype([(name, np.int64) for name in ("tick", "kind", "channel", "first", "second", "offset")])
 
 _DATA_SIZE = [0] * 0x80 + [2] * 0x40 + [1] * 0x20 + [2] * 0x10 + [0, 1, 2, 1] + [0] * 12
-_AUDIO = rb"RIFF....WAVE|ID3|\xff[\xf1-\xf3\xf9-\xfb]|OggS|fLaC|FORM|....ftyp"
 
 
 class Event(NamedTuple):
@@ -173,8 +171,6 @@ def scan(raw: bytes) -> MidiFile:
 def _header_offset(raw: bytes) -> int:
     if not raw:
         raise SongError("the file is empty")
-    if re.match(_AUDIO, raw, re.DOTALL):
-        raise SongError("this is an audio file, but MIDI is needed: export or convert it to .mid")
     at = 0 if raw.startswith(b"MThd") else raw.find(b"MThd\0\0\0\6", 0, 4096)
     if at < 0:
         raise SongError("this is not a MIDI file, and MIDI is needed")
