@@ -23,8 +23,11 @@ AUTO_MAP = {
 }
 
 
+CREDITS = Path(__file__).parents[1] / "CREDITS.md"
+
+
 def base_files(model: UPMTForCausalLM) -> dict[str, bytes]:
-    """The model's weights, configuration and code, and the processor's files, by name."""
+    """The model's weights, configuration and code, the processor's files and the package's credits, by name."""
     settings = {name: getattr(model.config, name) for name in UPMTConfig.__annotations__}
     config = UPMTConfig(**settings, architectures=[UPMTForCausalLM.__name__], auto_map=AUTO_MAP, dtype=model.dtype)
     with tempfile.TemporaryDirectory() as scratch:
@@ -32,6 +35,7 @@ def base_files(model: UPMTForCausalLM) -> dict[str, bytes]:
             part.save_pretrained(scratch)
         files = {path.name: path.read_bytes() for path in sorted(Path(scratch).iterdir())}
     files[WEIGHTS] = safetensors.torch.save(model.state_dict(), {"format": "pt"})
+    files[CREDITS.name] = CREDITS.read_bytes()  # a base usually starts from the packaged weights
     return files | {name: Path(__file__).with_name(name).read_bytes() for name in CODE}
 
 
