@@ -1,152 +1,149 @@
 """A blind listening test of the outputs of run.py: listening.py PAIRS.csv DIR."""
 
-import random
 import sys
-import threading
-import time
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import gradio as gr
-import numpy as np
 import typer
-from pairs import Pair, by_favorite, read_pairs, song
-from ratings import COLUMNS, LENGTHS, QUESTIONS, SCALE
-from sheets import sheet_bytes
+from pairs import read_pairs, song
+from panel import Panel, Trial
+from ratings import CHOICES, QUESTIONS, SCALE
 from typer import Option
 
-from upmt_hf.editing.rewrite import recognise
 from upmt_hf.errors import UPMTError
-from upmt_hf.files import write_atomically
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.metrics import pattern_similarity
 from upmt_hf.render.audio import render_audio
 
+ROWS = "input,popmag,cyclegan,ttm,plain-loss,paper,default"
 LONGEST_NAME = 80
+# The players' events do not leave their shadow roots, so `play` itself is wrapped.
+ONE_PLAYER_AT_A_TIME = """<script>
+{
+  const start = HTMLMediaElement.prototype.play;
+  HTMLMediaElement.prototype.play = function () {
+    if (window.sounding !== this) window.sounding?.pause();
+    window.sounding = this;
+    return start.call(this);
+  };
+}
+</script>"""
+
+Updates = dict[gr.components.Component | gr.Column, Any]
 
 
-@dataclass
-class Round:
-    """One listener's way through the versions of one pair. It stays on the server, so the page never names a row."""
-
-    rater: str
-    pair: Pair
-    rows: list[str]
-    rated: int = 0
+@lru_cache(32)
+def _sound(analysis: Analysis) -> bytes:
+    return render_audio(analysis).mp3()
 
 
-@dataclass
-class ListeningTest:
-    """Deals rounds and keeps the ratings.
+class Page:
+    """The controls, and what they do. The browser keeps who is listening, and the ticket of the trial that it shows."""
 
-    Attributes:
-        pairs: What may be played.
-        folder: The output of run.py.
-        rows: The versions of each pair that are compared.
-        sheet: Where the ratings go.
-    """
+    def __init__(self, panel: Panel) -> None:
+        self.panel, self.favorites = panel, list(panel.pairs)
+        with gr.Blocks(title="Listening test", analytics_enabled=False, delete_cache=(3600, 7200)) as self.blocks:
+            self._lay_out()
+            shown = [self.place, self.status, self.form, *self.references, self.player, self.heard, *self.scores]
+            wiring = {"outputs": [*shown, self.reminder, self.rater, self.favorite], "show_progress_on": self.status}
+            self.blocks.load(self.resume, self.place, api_name="resume", **wiring)
+            self.start.click(self.begin, [self.rater, self.favorite], api_name="start", **wiring)
+            self.save.click(self.answer, [self.place, self.heard, *self.scores], api_name="rate", **wiring)
+            for button in (self.start, self.save):
+                button.click(None, js="() => window.sounding?.pause()")
 
-    pairs: list[Pair]
-    folder: Path
-    rows: list[str]
-    sheet: Path
-    _ratings: list[list[Any]] = field(default_factory=list)
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def __post_init__(self) -> None:
-        self.pairs = [pair for pair in self.pairs if all(self._path(pair, row).is_file() for row in self.rows)]
-        if not self.pairs:
-            raise UPMTError(f"{self.folder}: no pair has outputs for all of {', '.join(self.rows)}; run run.py first")
-
-    def deal(self, rater: str, favorite: Path) -> Round:
-        """A random input for the listener's favorite, with its versions in a random order."""
-        pair = random.choice(by_favorite(self.pairs)[favorite])
-        return Round(" ".join(rater.split())[:LONGEST_NAME], pair, random.sample(self.rows, len(self.rows)))
-
-    def version(self, turn: Round) -> Analysis:
-        """The version that is to be rated next."""
-        return _output(turn.pair.input, self._path(turn.pair, turn.rows[turn.rated]))
-
-    def rate(self, turn: Round, answers: list[int]) -> None:
-        """Save the answers with the version's pattern similarity, and move on."""
-        melody, liked = self.version(turn).lead.pitches, song(turn.pair.favorite).lead.pitches
-        similarity = [round(pattern_similarity(melody, [liked], length), 4) for length in LENGTHS]
-        with self._lock:
-            self._ratings.append([turn.rater, turn.pair.name, turn.rows[turn.rated], *answers, *similarity])
-            write_atomically(self.sheet, sheet_bytes([COLUMNS, *self._ratings]))
-        turn.rated += 1
-
-    def _path(self, pair: Pair, row: str) -> Path:
-        return self.folder / "outputs" / row / f"{pair.name}.mid"
-
-
-@lru_cache(64)
-def _output(source: Path, output: Path) -> Analysis:
-    return recognise(song(source), output)
-
-
-def _sound(analysis: Analysis) -> tuple[int, np.ndarray]:
-    audio = render_audio(analysis)
-    return audio.rate, (audio.samples * 32767).astype(np.int16)
-
-
-def page(test: ListeningTest) -> gr.Blocks:
-    """The page: pick a favorite, hear it and the original song, and rate each version."""
-    favorites = list(by_favorite(test.pairs))
-    with gr.Blocks(title="Listening test", analytics_enabled=False, delete_cache=(3600, 7200)) as blocks:
-        gr.Markdown("# Listening test\nHear both songs, then rate each version from 1 (lowest) to 5 (highest).")
-        state = gr.State()
+    def _lay_out(self) -> None:
+        # A secret that outlives the server lets a listener go on after a restart. It guards nothing.
+        self.place = gr.BrowserState(storage_key="upmt-listening", secret="upmt-listening")
+        gr.Markdown("# Listening test\nYou may stop at any time. Give the same name and favorite to go on.")
         with gr.Row():
-            rater = gr.Textbox(label="Your name or code", max_length=LONGEST_NAME)
-            choice = gr.Dropdown([(path.stem, n) for n, path in enumerate(favorites)], value=0, label="Your favorite")
-        start = gr.Button("Start")
-        with gr.Row():
-            references = [gr.Audio(label=label, interactive=False) for label in ("Favorite", "Original song")]
-        status, player = gr.Markdown(), gr.Audio(label="Version", interactive=False)
-        answers = [gr.Radio(list(SCALE), label=question) for question in QUESTIONS.values()]
-        save = gr.Button("Save and go on", variant="primary")
+            self.rater = gr.Textbox(label="Your name or code", max_length=LONGEST_NAME)
+            names = [(path.stem, index) for index, path in enumerate(self.favorites)]
+            self.favorite = gr.Dropdown(names, value=0, label="Your favorite")
+        self.start = gr.Button("Start")
+        self.status = gr.Markdown(min_height=60, elem_id="status")
+        with gr.Column(visible=False) as self.form:
+            self.player = gr.Audio(label="This version", interactive=False, buttons=[], elem_id="version")
+            with gr.Row():
+                self.references = [gr.Audio(interactive=False, buttons=[], min_width=400) for _ in range(CHOICES)]
+            letters = [(f"Song {letter}", index) for index, letter in enumerate("ABCD")]
+            self.heard = gr.Radio(
+                letters, label="Which of the four songs do you hear in this version? Guess if unsure."
+            )
+            self.scores = [gr.Radio(list(SCALE), label=question) for question in QUESTIONS.values()]
+            self.reminder = gr.Markdown(elem_id="reminder")
+            self.save = gr.Button("Save and go on", variant="primary")
 
-        def shown(turn: Round) -> list[Any]:
-            blank = [None] * len(answers)
-            if turn.rated == len(turn.rows):
-                return [None, "Thank you. Press Start for another song.", None, *blank]
-            return [turn, f"Version {turn.rated + 1} of {len(turn.rows)}", _sound(test.version(turn)), *blank]
+    def launch(self, host: str = "127.0.0.1", port: int | None = None, **options: Any) -> None:
+        """Serve it."""
+        options |= {"share": False, "run_history": False, "enable_monitoring": False, "footer_links": []}
+        self.blocks.launch(server_name=host, server_port=port, head=ONE_PLAYER_AT_A_TIME, **options)
 
-        def begin(name: str | None, favorite: int) -> list[Any]:
-            if not (name or "").strip():
-                raise gr.Error("Give your name or a code first.", print_exception=False)
-            turn = test.deal(name or "", favorites[favorite])
-            return [*shown(turn), *(_sound(song(path)) for path in turn.pair)]
+    def begin(self, name: str | None, favorite: int) -> Updates:
+        """Show a listener's first trial that has no answer."""
+        if not (rater := " ".join((name or "").split())[:LONGEST_NAME]):
+            return {self.status: "**Give your name or a code first.**"}
+        return self._next(rater, self.favorites[favorite])
 
-        def answer(turn: Round | None, *given: int | None) -> list[Any]:
-            if turn is None or None in given:
-                raise gr.Error("Answer all three questions." if turn else "Press Start first.", print_exception=False)
-            test.rate(turn, [each for each in given if each])
-            return shown(turn)
+    def resume(self, place: dict[str, str] | None) -> Updates:
+        """After a reload, go on with the listener that this browser last had."""
+        favorite = self._favorite_of(place)
+        return self._next(place["rater"], favorite) if place and favorite else {self.status: ""}
 
-        trial = [state, status, player, *answers]
-        start.click(begin, [rater, choice], [*trial, *references], api_name="start")
-        save.click(answer, [state, *answers], trial, api_name="rate")
-    return blocks
+    def answer(self, place: dict[str, str] | None, heard: int | None, *scores: int | None) -> Updates:
+        """Save the answer to the trial that the page shows, unless it has one, and show the next."""
+        if not (place and (favorite := self._favorite_of(place))):
+            return {self.status: "**Press Start first.**"}
+        for trial in self.panel.remaining(place["rater"], favorite):
+            if trial.ticket == place["ticket"]:
+                if None in ([heard] if trial.choices else scores):
+                    return {self.reminder: "**Choose a song first.**" if trial.choices else "**Answer all three.**"}
+                self.panel.answer(trial, list(scores), trial.choices[heard] if trial.choices else None)
+        return self._next(place["rater"], favorite)
+
+    def _favorite_of(self, place: dict[str, str] | None) -> Path | None:
+        return next((path for path in self.favorites if place and path.name == place["favorite"]), None)
+
+    def _next(self, rater: str, favorite: Path) -> Updates:
+        total, remaining = len(self.panel.trials(rater, favorite)), self.panel.remaining(rater, favorite)
+        place = {"rater": rater, "favorite": favorite.name, "ticket": remaining[0].ticket if remaining else ""}
+        updates = {self.place: place, self.rater: rater, self.favorite: self.favorites.index(favorite)}
+        updates |= {self.form: gr.update(visible=bool(remaining)), self.reminder: ""}
+        if not remaining:
+            return updates | {self.status: f"## All {total} are done. Thank you."}
+        trial = remaining[0]
+        task = "It may echo any of four songs." if trial.choices else "Rate it from 1 (lowest) to 5 (highest)."
+        progress = f"## Version {total - len(remaining) + 1} of {total}\n{len(remaining)} left. {task}"
+        return updates | {self.status: progress} | self._form(trial)
+
+    def _form(self, trial: Trial) -> Updates:
+        named = [(f"Song {letter}: {path.stem}", path) for letter, path in zip("ABCD", trial.choices, strict=False)]
+        named = named or [("Your favorite", trial.pair.favorite), ("The original song", trial.pair.input)]
+        updates: Updates = {player: gr.update(value=None, visible=False) for player in self.references}
+        for player, (label, path) in zip(self.references, named, strict=False):
+            updates[player] = gr.update(value=_sound(song(path)), label=label, visible=True)
+        updates[self.player] = _sound(self.panel.version(trial))
+        updates[self.heard] = gr.update(value=None, visible=bool(trial.choices))
+        return updates | {score: gr.update(value=None, visible=not trial.choices) for score in self.scores}
 
 
 def main(
     pairs: Path,
     folder: Annotated[Path, typer.Argument(help="The output folder of run.py.")],
-    rows: Annotated[str, Option(help="The rows to compare.")] = "input,plain-loss,paper,default,rhythm",
+    rows: Annotated[str, Option(help="The rows to compare.")] = ROWS,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: int | None = None,
 ) -> None:
-    """Serve the listening test. Each start of it writes a new ratings file in the folder."""
-    sheet = folder / time.strftime("ratings-%Y%m%d-%H%M%S.csv")
+    """Serve the listening test. Each start writes a new ratings file in the folder, and reads the earlier ones."""
     try:
-        test = ListeningTest(read_pairs(pairs), folder, [row.strip() for row in rows.split(",")], sheet)
+        panel = Panel(read_pairs(pairs), folder, [row.strip() for row in rows.split(",")])
     except UPMTError as error:
         sys.exit(f"error: {error}")
-    print(f"Ratings go to {sheet}", flush=True)
-    page(test).launch(server_name=host, server_port=port, share=False, run_history=False, enable_monitoring=False)
+    if len(panel.pairs) < CHOICES:
+        print(f"With fewer than {CHOICES} favorites, nobody is asked which song they hear.")
+    print(f"Ratings go to {panel.sheet}", flush=True)
+    Page(panel).launch(host, port)
 
 
 if __name__ == "__main__":

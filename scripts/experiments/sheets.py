@@ -14,7 +14,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that spreadsheets write
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
-def read_sheet(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+def read_sheet(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> list[tuple[int, dict[str, str]]]:
     """The line number and the named cells of each row below the header. Titles and empty rows are passed over."""
     try:
         text = str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "").lstrip("\ufeff")
@@ -24,7 +24,7 @@ def read_sheet(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, 
                 header = [cell.strip().lower() for cell in cells]
                 if set(columns) <= set(header):
                     rows = ((reader.line_num, dict(zip(header, map(str.strip, row), strict=False))) for row in reader)
-                    named = ((line, {name: row.get(name, "") for name in columns}) for line, row in rows)
+                    named = ((line, {name: row.get(name, "") for name in (*columns, *optional)}) for line, row in rows)
                     return [(line, row) for line, row in named if any(row.values())]
     except OSError as error:
         raise UPMTError(f"{path}: {(error.strerror or str(error)).lower()}") from error

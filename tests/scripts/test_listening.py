@@ -1,11 +1,13 @@
 import json
+import shutil
+from collections import Counter
 
 import pytest
 import ratings
 from gradio_client import Client
-from gradio_client.exceptions import AppError
-from listening import ListeningTest, page
-from pairs import read_pairs
+from listening import Page
+from pairs import Pair
+from panel import Panel
 
 from upmt_hf.errors import UPMTError
 from upmt_hf.files import write_atomically
@@ -20,35 +22,85 @@ ann,s__f,default,4,5,5,0.9,0.1,0.7,0
 
 
 @pytest.fixture
-def test(pairs_file, tmp_path):
-    pairs = read_pairs(pairs_file)
-    for row in ROWS:
-        write_atomically(tmp_path / "outputs" / row / "song__liked.mid", pairs[0].input.read_bytes())
-    return ListeningTest(pairs, tmp_path, ROWS, tmp_path / "ratings.csv")
+def pairs(pairs_file, tmp_path):
+    """Four favorites with two inputs each, and their outputs."""
+    data = pairs_file.with_name("song.mid").read_bytes()
+    pairs = [Pair(tmp_path / f"{liked}.mid", tmp_path / f"{song}.mid") for liked in "abcd" for song in "xy"]
+    for pair in pairs:
+        for path in (*pair, *(tmp_path / "outputs" / row / f"{pair.name}.mid" for row in ROWS)):
+            write_atomically(path, data)
+    return pairs
 
 
-def test_the_page_is_blind_and_saves_each_rating_as_text(test, tmp_path, monkeypatch):
+def answer_next(page, shown, heard=0, scores=(1, 2, 3)):
+    return page.answer(shown[page.place], heard, *scores)
+
+
+@pytest.fixture
+def open_page(pairs, tmp_path, monkeypatch):
+    monkeypatch.setattr("listening._sound", lambda analysis: b"sound")
+    return lambda: Page(Panel(pairs, tmp_path, ROWS))
+
+
+def test_a_listener_goes_on_where_they_were_and_counts_once(open_page, tmp_path):
+    page = open_page()
+    first = page.begin("Ann", 0)
+    second = answer_next(page, first)
+    for again in (answer_next(page, first), page.resume(second[page.place]), page.begin("Ann", 0)):
+        assert again[page.place] == second[page.place]
+    assert "2 of 8" in second[page.status] and "7 left" in second[page.status]
+
+    page = open_page()  # the server is started again
+    shown = page.begin(" ann ", 0)
+    assert "2 of 8" in shown[page.status]
+    for _ in range(7):
+        shown = answer_next(page, shown)
+    assert "All 8 are done" in shown[page.status] == page.begin("Ann", 0)[page.status]
+    assert "1 of 8" in page.begin("Bob", 0)[page.status]
+
+    shutil.copy(page.panel.sheet, tmp_path / "ratings-copy.csv")
+    saved = ratings.read_ratings(*tmp_path.glob("ratings-*.csv"))
+    assert (len(saved), saved["correct"].count(), saved["similarity"].count()) == (8, 4, 4)
+    assert all(right == pair.endswith("__a") for pair, right in saved[["pair", "correct"]].dropna().values)
+
+
+def test_an_unanswered_question_changes_nothing_but_a_reminder(open_page):
+    page = open_page()
+    shown = page.begin("Ann", 0)
+    assert list(answer_next(page, shown, heard=None)) == [page.reminder]
+    shown = answer_next(page, answer_next(page, shown))
+    assert list(answer_next(page, shown, scores=(1, None, 3))) == [page.reminder]
+
+
+def test_neither_the_order_nor_ones_own_favorite_gives_an_answer_away(pairs, tmp_path):
+    panel = Panel(pairs, tmp_path, ROWS)
+    tests = [panel.trials(f"listener {number}", pairs[0].favorite) for number in range(400)]
+    assert {trials[0].row for trials in tests} == {trials[-1].row for trials in tests} == set(ROWS)
+    places = Counter(trials[0].choices.index(trials[0].pair.favorite) for trials in tests)
+    assert len(places) == 4 and min(places.values()) > 70
+
+
+def test_the_page_is_blind_and_saves_names_as_text(pairs, tmp_path, monkeypatch):
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "gradio"))
-    blocks = page(test)
-    blocks.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
-    client = Client(blocks.local_url, verbose=False, analytics_enabled=False, token=False, download_files=False)
+    page = Page(Panel(pairs[:1], tmp_path, ROWS))
+    page.launch(prevent_thread_lock=True, quiet=True)
+    client = Client(page.blocks.local_url, verbose=False, analytics_enabled=False, token=False, download_files=False)
     try:
         seen = [client.config, client.predict(" =1+1", 0, api_name="/start")]
-        with pytest.raises(AppError, match="all three"):
-            client.predict(1, None, 3, api_name="/rate")
-        seen += [client.predict(1, score, 3, api_name="/rate") for score in (2, 5)]
-        with pytest.raises(AppError, match="Start"):
-            client.predict(1, 2, 3, api_name="/rate")
+        seen.append(client.predict(seen[1][0], None, 1, 2, 3, api_name="/rate"))
     finally:
         client.close()
-        blocks.close(verbose=False)
+        page.blocks.close(verbose=False)
     assert not any(row in json.dumps(seen) for row in ROWS)
-    saved = ratings.read_ratings(test.sheet)
-    assert (sorted(saved["row"]), list(saved["similarity"]), set(saved["rater"])) == (ROWS, [2, 5], {"'=1+1"})
+    assert '"\'=1+1"' in page.panel.sheet.read_text()
+    assert list(ratings.read_ratings(page.panel.sheet)["similarity"]) == [2]
 
 
-def test_versions_come_in_any_order(test):
-    assert len({tuple(test.deal("ann", test.pairs[0].favorite).rows) for _ in range(60)}) == 2
+def test_recognition_is_tested_against_guessing(tmp_path):
+    lines = [f"{rater},s__f,default,,,,0,0,0,0,f,{int(rater < 3)}" for rater in range(4)]
+    (tmp_path / "ratings.csv").write_text("\n".join([",".join(ratings.COLUMNS + ratings.RECOGNITION), *lines]))
+    (row,) = ratings.recognition(ratings.read_ratings(tmp_path / "ratings.csv")).rows
+    assert (row["correct"], row["p-value"]) == pytest.approx((0.75, 13 / 256))
 
 
 @pytest.mark.parametrize(
@@ -70,6 +122,7 @@ def test_the_analysis_gives_means_and_kendalls_tau(tmp_path, text):
 def test_the_analysis_writes_its_table_and_figure(tmp_path):
     (tmp_path / "ratings.csv").write_text(SHEET)
     ratings.main([tmp_path / "ratings.csv"] * 2, tmp_path)
+    assert "| paper | 2 |" in (tmp_path / "tables/figure-4.md").read_text()
     assert "| 3 | -1.0000 |" in (tmp_path / "tables/table-10.md").read_text()
     assert (tmp_path / "figures/figure-4.png").read_bytes().startswith(b"\x89PNG")
 
