@@ -8,6 +8,7 @@ from sheets import read_sheet
 
 from upmt_hf.errors import UPMTError
 from upmt_hf.music.analysis import Analysis, analyse
+from upmt_hf.music.melody.finder import Track
 
 
 class Pair(NamedTuple):
@@ -23,9 +24,9 @@ class Pair(NamedTuple):
 
 
 @cache
-def song(path: Path) -> Analysis:
+def song(path: Path, track: Track = None) -> Analysis:
     """A file, analysed once."""
-    return analyse(path)
+    return analyse(path, track=track)
 
 
 def read_pairs(path: Path) -> list[Pair]:

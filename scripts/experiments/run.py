@@ -12,24 +12,23 @@ from typing import Annotated
 
 import torch
 import typer
-from figures import all_figures
 from pairs import read_pairs, song, subset
-from results import all_tables
+from report.figures import all_figures
+from report.results import all_tables
+from report.scores import Scores
 from rows import PARTS, ROWS, Row
-from scores import Scores
 from study import Scale, Study
 from typer import Argument, Option
-from work import pending
+from work import Task, pending
 
 from upmt_hf import BASE_MODEL
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.files import write_atomically
 from upmt_hf.render.roll import png
 
-QUICK = Scale(few=1, tokens=61_440, epochs=10)
-QUICK_FAVORITES, QUICK_INPUTS = 3, 2
+QUICK = Scale(few=1, tokens=61_440, epochs=10, effort=0.03, songs=100)
+QUICK_FAVORITES, QUICK_INPUTS = 4, 1  # the listening test needs four favorites
 
-Task = Callable[[Study], None]
 _worker_study: Study
 
 
@@ -84,8 +83,8 @@ def run(study: Study, parts: dict[str, list[Row]], jobs: int = 1, redo: bool = F
     with _workers(study, jobs) as work:
         for name, rows in parts.items():
             start = time.perf_counter()
-            pretraining, transfers = pending(study, [row for row in rows if row.name not in done], redo)
-            for tasks in (pretraining, transfers):
+            training, transfers = pending(study, [row for row in rows if row.name not in done], redo)
+            for tasks in (training, transfers):
                 with typer.progressbar(
                     work(tasks), len(tasks), name, hidden=not (tasks and sys.stdout.isatty())
                 ) as bar:
@@ -93,14 +92,15 @@ def run(study: Study, parts: dict[str, list[Row]], jobs: int = 1, redo: bool = F
             done |= {row.name for row in rows}
             scores.forget(row.name for row in rows)
             report(scores)
-            print(f"{name}: {len(pretraining) + len(transfers)} tasks, {time.perf_counter() - start:.0f} s", flush=True)
+            print(f"{name}: {len(training) + len(transfers)} tasks, {time.perf_counter() - start:.0f} s", flush=True)
 
 
 def main(
     pairs: Annotated[Path, Argument(help="A CSV file with the columns favorite,input; paths are relative to it.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for all results.")],
     quick: Annotated[bool, Option("--quick", help="A few pairs and little training, to see that it works.")] = False,
-    data: Annotated[str | None, Option(help="Training songs for the n-gram and the backbones.")] = None,
+    inputs: Annotated[int | None, Option(min=1, help="Use only so many of each favorite's inputs.")] = None,
+    data: Annotated[str | None, Option(help="Training songs for the baselines, backbones and n-gram.")] = None,
     model: Annotated[str, Option(help="Another base: a folder or a Hub id.", show_default=False)] = BASE_MODEL,
     only: Annotated[str | None, Option(help=f"Some of {','.join(PARTS)}, or names of rows.")] = None,
     jobs: Annotated[int, Option(min=1, help="Processes, of one thread each.")] = 1,
@@ -111,6 +111,7 @@ def main(
     try:
         listed, parts = read_pairs(pairs), select(only)
         chosen = subset(listed, QUICK_FAVORITES, QUICK_INPUTS) if quick else listed
+        chosen = subset(chosen, len(chosen), inputs) if inputs else chosen
         run(Study(chosen, output, model, data, QUICK if quick else Scale(), seed), parts, jobs, redo)
     except UPMTError as error:
         sys.exit(f"error: {error}")

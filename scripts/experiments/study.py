@@ -5,18 +5,16 @@ import json
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
+from baselines import BASELINES
+from corpus import Corpus, Songs, read_corpus
 from pairs import Pair, song, subset
 from rows import Row, Tuning
 
 from upmt_hf.files import write_atomically
-from upmt_hf.model.remi import remi
 from upmt_hf.pipeline import UPMTPipeline
 from upmt_hf.profile.recipe import Recipe
-from upmt_hf.training.corpus import usable_songs
-from upmt_hf.training.pretrain import COLUMNS, PretrainArguments, split_by_song, tokenized
 
 
 @dataclass(frozen=True)
@@ -27,19 +25,15 @@ class Scale:
         few: Favorites in Tables IV to VIII.
         tokens: That each backbone is pre-trained on.
         epochs: The most for the paper's fine-tuning.
+        effort: The share of their budgets that the baselines get.
+        songs: The most training songs that are read.
     """
 
     few: int = 5
-    tokens: int = 2_048_000
+    tokens: int = 1_024_000
     epochs: int = 200
-
-
-class Corpus(NamedTuple):
-    """Tokenized songs for the backbones and the n-gram, and how much more often each training song is drawn."""
-
-    train: list[np.ndarray]
-    weights: np.ndarray
-    validation: list[np.ndarray]
+    effort: float = 1.0
+    songs: int = 1500
 
 
 @dataclass
@@ -81,15 +75,9 @@ class Study:
 
     @cached_property
     def corpus(self) -> Corpus:
-        if not self.data:
-            inputs, favorites = (
-                [remi().encode_lead(song(path).lead) for path in paths] for paths in (self.inputs, self.favorites)
-            )
-            return Corpus(inputs, np.ones(len(inputs)), favorites)
-        splits = split_by_song(usable_songs(self.data, tokenized, COLUMNS, None)[0], PretrainArguments.validation_share)
-        train, validation = (list(split.with_format("numpy")["input_ids"]) for split in splits)
-        weights = np.array(splits[0]["weight"]) if "weight" in splits[0].column_names else np.ones(len(train))
-        return Corpus(train, weights, validation)
+        if self.data:
+            return read_corpus(self.data, self.scale.songs)
+        return Corpus(Songs.of(map(song, self.inputs)), Songs.of(map(song, self.favorites)))
 
     def pairs_of(self, row: Row) -> list[Pair]:
         return self.few if row.few else self.pairs
@@ -98,16 +86,25 @@ class Study:
         changes = {name: getattr(tuning, name) for name in ("events", "favorite_aware", "segment_length")}
         return Recipe.preset(tuning.method, **changes, epochs=self.scale.epochs, seed=self.seed)
 
-    def backbone_path(self, name: str) -> Path:
-        """Where a pre-trained backbone is kept."""
-        data = str(Path(self.data).resolve()) if self.data else list(map(_file_digest, self.inputs))
-        return self.folder / "backbones" / f"{name}-{_digest(data, self.scale.tokens, self.seed)}.safetensors"
+    def pretrained_path(self, name: str) -> Path:
+        """Where a pre-trained backbone or baseline is kept."""
+        data = [str(Path(self.data).resolve()), self.scale.songs] if self.data else list(map(_file_digest, self.inputs))
+        budget = self.scale.effort if name in BASELINES else self.scale.tokens
+        return self.folder / "pretrained" / f"{name}-{_digest(data, budget, self.seed)}.safetensors"
 
-    def tuning_key(self, tuning: Tuning | None, favorite: Path) -> str:
-        """Names everything that a tuned model depends on."""
-        backbone = tuning and tuning.backbone
-        start = self.backbone_path(backbone).name if backbone else self.pipe.base.identity.checksum
-        return _digest(start, tuning and self.recipe(tuning).model_dump_json(), _file_digest(favorite))
+    def tutor(self, row: Row, favorite: Path) -> Path:
+        """The song that a row's model is tuned on."""
+        return self.favorites[(self.favorites.index(favorite) + (row.model == "other")) % len(self.favorites)]
+
+    def tuning_key(self, row: Row, favorite: Path) -> str:
+        """Names everything that a row's model for a favorite depends on."""
+        start = self.pretrained_path(row.pretrained).name if row.pretrained else self.pipe.base.identity.checksum
+        recipe = row.tuning and self.recipe(row.tuning).model_dump_json()
+        return _digest(start, recipe, row.track, _file_digest(self.tutor(row, favorite)))
+
+    def profile_path(self, row: Row, favorite: Path) -> Path:
+        """Where a row's adapter for a favorite is kept."""
+        return self.folder / "profiles" / self.tuning_key(row, favorite)
 
     def load(self, row: Row, pair: Pair) -> dict[str, Any] | None:
         """The record that `store` kept, unless it is out of date."""
@@ -124,8 +121,8 @@ class Study:
         return self.folder / "records" / row.name / f"{pair.name}.json"
 
     def _key(self, row: Row, pair: Pair) -> str:
-        songs = [_file_digest(path) for path in (pair.input, *self.favorites)]  # `identified` involves all favorites
-        return _digest(self.tuning_key(row.tuning, pair.favorite), row.decoder, row.options, songs, self.seed)
+        songs = [_file_digest(path) for path in (pair.input, *self.favorites)]  # some measures involve all favorites
+        return _digest(self.tuning_key(row, pair.favorite), row.decoder, row.model, row.options, songs, self.seed)
 
 
 def _digest(*values: object) -> str:

@@ -9,14 +9,18 @@ from run import run, select
 from study import Scale, Study
 from work import pending
 
-from tests.models import save_tiny_base
+from tests.models import random_lead, save_tiny_base
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.generation.default import RULES
+from upmt_hf.music.notation import lead_to_midi
 
 
 @pytest.fixture(scope="module")
-def study(pairs_file, tiny_base_dir, tmp_path_factory):
-    study = Study(read_pairs(pairs_file), tmp_path_factory.mktemp("study"), str(tiny_base_dir), scale=Scale(1, 1, 1))
+def study(pairs_file, tmp_path_factory):
+    folder, song = tmp_path_factory.mktemp("study"), random_lead(notes=56)  # long enough for lines to be written
+    pair = Pair(pairs_file.with_name("liked.mid"), folder / "song.mid")
+    pair.input.write_bytes(lead_to_midi(song))
+    study = Study([pair], folder, str(save_tiny_base(folder / "base", seed=2)), scale=Scale(1, 1, 1, effort=0))
     run(study, {"all": list(ROWS.values())})
     return study
 
@@ -33,14 +37,17 @@ def output(study, row):
 def test_a_run_gives_every_table_and_figure(study):
     assert {f"table-{number}" for number in range(1, 10)} <= {path.stem for path in study.folder.glob("tables/*.csv")}
     assert {path.stem for path in study.folder.glob("figures/*.png")} == {"figure-6", "figure-7", "figure-8"}
-    assert len(table(study, "ablation")) == len(RULES) + 3
-    assert "| published: CycleGAN (not run) | 0.27 ± 0.15 |" in (study.folder / "results.md").read_text()
+    assert len(table(study, "ablation")) == len(RULES) + 4
+    assert "| published: CycleGAN | 0.27 ± 0.15 |" in (study.folder / "results.md").read_text()
+    for name in ("table-2", "table-3"):
+        assert all(float(table(study, name)[row]["d_p_all"]) for row in ("popmag", "cyclegan", "ttm"))
 
 
 def test_rows_do_what_they_are_named_for(study):
     pair, events = study.pairs[0], table(study, "table-4")
     assert output(study, "input") == pair.input.read_bytes()
     assert output(study, "default") == study.pipe(pair.input, favorite=pair.favorite).midi
+    assert len({output(study, row) for row in ("default", "no-adapter", "untrained-base", "popmag")}) == 4
     losses = {name: study.load(row, pair)["losses"] for name, row in ROWS.items()}
     assert losses["segments-32"] != losses["segments-128"] == losses["favorite-aware"] != losses["plain-loss"]
     assert events["only-duration"]["d_n"] == events["input"]["d_n"] != events["only-pitch"]["d_n"]
@@ -49,18 +56,26 @@ def test_rows_do_what_they_are_named_for(study):
 
 def test_a_run_resumes_with_what_is_missing_and_repeats_it_exactly(study):
     assert pending(study, list(ROWS.values())) == ([], [])
-    before = output(study, "paper")
-    shutil.rmtree(study.folder / "records" / "paper")
+    before = [output(study, row) for row in ("paper", "popmag")]
+    for row in ("paper", "popmag"):
+        shutil.rmtree(study.folder / "records" / row)
     assert [task.jobs for task in pending(study, PARTS["headline"])[1]] == [[(ROWS["paper"], study.pairs[0])]]
-    run(study, select("paper"))
-    assert output(study, "paper") == before
+    run(study, select("paper,popmag"))
+    assert [output(study, row) for row in ("paper", "popmag")] == before
 
 
 def test_another_base_or_seed_redoes_only_what_depends_on_it(study, tmp_path):
     other = replace(study, model=str(save_tiny_base(tmp_path, seed=1)))
-    assert pending(other, PARTS["backbones"][1:]) == ([], [])
+    assert pending(other, PARTS["backbones"][1:] + PARTS["baselines"]) == ([], [])
     assert pending(other, [ROWS["default"]])[1]
     assert all(pending(replace(study, seed=1), [ROWS["cnn"]]))
+
+
+def test_the_other_adapter_is_the_next_favorites(study):
+    first, second = study.pairs[0]
+    both = replace(study, pairs=[Pair(first, second), Pair(second, first)])
+    assert both.profile_path(ROWS["other-adapter"], first) == both.profile_path(ROWS["default"], second)
+    assert both.profile_path(ROWS["other-adapter"], first) != both.profile_path(ROWS["default"], first)
 
 
 def test_an_unknown_part_is_refused():

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from backbones import CONTEXT
-from ngram import IntervalNgram
+from backbones.networks import CONTEXT
+from backbones.training import pitch_loss
+from measures.ngram import IntervalNgram
 from pairs import Pair
 from rows import ROWS
-from small_models import pitch_loss
 from study import Study
-from work import load_backbone
+from work import load_pretrained
 
 from upmt_hf.model.remi import remi
 
@@ -50,12 +50,12 @@ class Scores:
 
     @cached_property
     def ngram(self) -> IntervalNgram:
-        return IntervalNgram(map(_pitches, self.study.corpus.train))
+        return IntervalNgram(map(_pitches, self.study.corpus.train.tokens))
 
     @cached_property
     def validation_losses(self) -> dict[str, float]:
         """Nats a pitch on the validation songs."""
-        songs, base = self.study.corpus.validation, self.study.pipe.model
+        songs, base = self.study.corpus.validation.tokens, self.study.pipe.model
         return {
             "interval n-gram": self.ngram.loss(map(_pitches, songs)),
             "base, without chords": pitch_loss(base, [ids[remi().kinds[ids] != "Chord"] for ids in songs]),
@@ -65,7 +65,9 @@ class Scores:
     def backbone_loss(self, name: str) -> float:
         """The same for a backbone before fine-tuning."""
         if name not in self._losses:
-            self._losses[name] = pitch_loss(load_backbone(self.study, name), self.study.corpus.validation, CONTEXT)
+            self._losses[name] = pitch_loss(
+                load_pretrained(self.study, name), self.study.corpus.validation.tokens, CONTEXT
+            )
         return self._losses[name]
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 import torch
-from backbones import BACKBONES, CONTEXT
-from torch import Tensor, nn
-from transformers import LogitsProcessor, get_linear_schedule_with_warmup
+from torch import nn
+from transformers import get_linear_schedule_with_warmup
 
+from backbones.networks import BACKBONES, CONTEXT
+from upmt_hf.generation.paper import PaperPlan
 from upmt_hf.model.remi import remi
+from upmt_hf.music.lead import Lead
 from upmt_hf.training.data import RandomWindows, collate
 from upmt_hf.training.loss import weighted_loss_sum
 from upmt_hf.training.pretrain import PretrainArguments
@@ -15,14 +17,14 @@ BATCH = 16
 LEARNING_RATE = 3e-3
 
 
-def pretrained(name: str, songs: list[np.ndarray], weights: np.ndarray, tokens: int, seed: int) -> nn.Module:
+def pretrained(name: str, songs: list[np.ndarray], tokens: int, seed: int) -> nn.Module:
     """A backbone after `tokens` tokens. All see the same windows, and all use AdamW, which suits every kind."""
     torch.manual_seed(seed)
     model, steps = BACKBONES[name](), max(tokens // (BATCH * CONTEXT), 1)
     optimizer = torch.optim.AdamW(model.parameters(), LEARNING_RATE, betas=(0.9, 0.98))
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 20, steps)
     class_weights = torch.where(torch.tensor(remi().kinds == "Pitch"), 1, PretrainArguments.other_event_weight)
-    windows = RandomWindows(songs, weights, CONTEXT, steps * BATCH, seed)
+    windows = RandomWindows(songs, np.ones(len(songs)), CONTEXT, steps * BATCH, seed)
     for batch in torch.utils.data.DataLoader(windows, BATCH, collate_fn=collate):
         loss = weighted_loss_sum(model(batch["input_ids"]).logits, batch["labels"], class_weights)
         (loss / batch["labels"].numel()).backward()
@@ -45,11 +47,13 @@ def pitch_loss(model: nn.Module, songs: list[np.ndarray], context: int | None = 
     return float(torch.cat(losses).mean())
 
 
-class Opinion(LogitsProcessor):
-    """Adds what a model makes of the last `CONTEXT` tokens, for `Plan.run(None, [Opinion(model)])`."""
-
-    def __init__(self, model: nn.Module) -> None:
-        self.model = model.eval()
-
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        return scores + self.model(input_ids[:, -CONTEXT:]).logits[:, -1].log_softmax(-1)
+@torch.inference_mode()
+def decoded(plan: PaperPlan, model: nn.Module) -> Lead:
+    """What `plan.run` would give, from a model that reads the last `CONTEXT` tokens anew at each open place."""
+    ids = plan.template.prompt()
+    while len(plan.template.unfinished(ids.numpy())):
+        scores = model.eval()(ids[:, -CONTEXT:]).logits[:, -1]
+        for processor in plan.processors:
+            scores = processor(ids, scores)
+        ids = torch.from_numpy(plan.template.continued(torch.cat([ids, scores.argmax(-1, keepdim=True)], 1).numpy()))
+    return plan.decode(ids[0].numpy())

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 from pairs import by_favorite, song
-from results import PS
 from rows import SEGMENT_LENGTHS, Tuning
-from scores import Scores
+
+from report.results import PS
+from report.scores import Scores
 
 WIDEST_INTERVAL = 18  # semitones; wider ones are drawn at the edge
 

@@ -82,7 +82,7 @@ class MusicAttention(nn.Module):
         unseen = (distance < 0) | (self.local & (places[:, None] // BLOCK - places // BLOCK > 1))
         scores = query @ key.mT
         if self.relative:
-            scores = scores + (query @ self.positions).gather(-1, distance.clamp(min=0).expand_as(scores))
+            scores = scores + (query @ self.positions).gather(-1, distance.clamp(0, CONTEXT - 1).expand_as(scores))
         weights = (scores * query.shape[-1] ** -0.5).masked_fill(unseen, -torch.inf).softmax(-1)
         return self.out((weights @ value).transpose(1, 2).flatten(2)), weights
 

@@ -1,16 +1,14 @@
-"""The measures of an output that the package does not report itself. Melodies are arrays of pitches."""
+"""How much of the favorite an output has, beyond what the package reports. Melodies are arrays of pitches."""
 
 import numpy as np
 
-from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, pattern_similarity, transposition
+from upmt_hf.music.metrics import Tune, pattern_similarity
 from upmt_hf.music.structure.form import windows
 from upmt_hf.music.structure.hooks import find_hooks, find_quotes, pattern_places, rhythm_agreement
 
 QUOTE, QUOTE_GAPS = 8, 6  # notes in a quote, and the gaps between them that must agree
 PASSAGE, PASSAGE_INTERVALS = 32, 26  # intervals in a lifted passage, and those that must agree
-FIFTH = 7
 
 
 def quoted_in_rhythm(tune: Tune, favorite: Tune) -> float:
@@ -56,20 +54,3 @@ def hook_twice(melody: Lead, favorite: Lead, *, in_rhythm: bool = False) -> floa
     """1 if the favorite's best hook comes whole, and if asked in its own rhythm, at least twice."""
     quotes = find_quotes(melody, [favorite], [find_hooks(favorite, 1)])
     return float(sum(quote.hook == 0 and (quote.in_rhythm or not in_rhythm) for quote in quotes) >= 2)
-
-
-def measure(output: Analysis, source: Analysis, favorite: Analysis, others: list[Analysis]) -> dict[str, float]:
-    """Every measure of one output. Those that end in `_input` are overlaps with the input, bar by bar."""
-    melody, liked = output.lead.pitches, favorite.lead.pitches
-    return {
-        **evaluate(output, source, [Tune.of(favorite)], transposition(output, source)),
-        **{f"{name}_input": value for name, value in overlaps_by_bar(output, source).items()},
-        "quoted_in_rhythm": quoted_in_rhythm(Tune.of(output), Tune.of(favorite)),
-        "longest_copy": longest_copy(melody, liked),
-        "hook_twice": hook_twice(output.lead, favorite.lead),
-        "lifted": lifted(melody, liked),
-        "identified": identified(melody, liked, [other.lead.pitches for other in others]),
-        "variety": variety(melody, source.lead.pitches),
-        "repeats": float(np.mean(np.diff(melody) == 0)),
-        "leaps": float(np.mean(np.abs(np.diff(melody)) > FIFTH)),
-    }

@@ -1,0 +1,1 @@
+"""The models of Tables VII and VIII."""
