@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import groupby, pairwise
 from xml.etree.ElementTree import Element, SubElement
 
 from music21 import harmony, instrument, key, meter, note, stream, tempo
@@ -55,7 +56,7 @@ def read_musicxml(data: bytes) -> Score:
     check_size(sum(staves), MAX_STAVES, "staves")
     check_size(sum(1 for tag in ("note", "harmony", "measure") for _ in root.iter(tag)), MAX_WRITTEN_NOTES, "notes")
     beats = (_number(count.text, 1) for tag in ("beats", "beat-type") for count in root.iter(tag))
-    check_size(max(beats, default=0), MAX_BEATS, "in a time signature")  # music21 makes an object of every beat
+    check_size(max(beats, default=0), MAX_BEATS, "beats in a bar")  # music21 makes an object of every beat
     bars = [Bar() for _ in range(max(map(len, parts), default=0))]
     check_size(len(bars), MAX_BARS, "bars")
     for measures in parts:
@@ -143,14 +144,25 @@ def _read_staff(part: stream.Part, score: Score) -> None:
                 signature = (mark.sharps, getattr(mark, "mode", "") == "minor")
             elif isinstance(mark, tempo.MetronomeMark) and (pace := mark.getQuarterBPM()):
                 bar.tempos[time] = pace
-            elif isinstance(mark, harmony.ChordSymbol):
-                bar.chords.setdefault(time, _symbol(mark))
         bar.metre, bar.key = bar.metre or metre, bar.key or signature
         voices = [voice for voice in (measure, *measure.voices) if any(map(_is_played, voice.notes))]
         for place, voice in enumerate(voices):
             bar.notes += [head for event in filter(_is_played, voice.notes) for head in _heads(event, number, place)]
         count, unit = metre or COMMON_TIME
         bar.length = max(bar.length, _length(measure) or Fraction(4 * count, unit))
+        bar.chords = bar.chords or dict(_chords(measure, bar.length))
+
+
+def _chords(measure: stream.Measure, length: Fraction) -> Iterator[tuple[Fraction, str]]:
+    """The time and text of each chord symbol. Several over one note share its length."""
+    events = list(measure.flatten().notesAndRests)
+    times = sorted({Fraction(event.offset) for event in events} | {length})
+    symbols = [event for event in events if isinstance(event, harmony.ChordSymbol)]
+    following = dict(pairwise(times))
+    for time, together in groupby(symbols, key=lambda symbol: Fraction(symbol.offset)):
+        texts = list(map(_symbol, together))
+        share = (following.get(time, time) - time) / len(texts)
+        yield from ((time + place * share, text) for place, text in enumerate(texts))
 
 
 def _length(measure: stream.Measure) -> Fraction:

@@ -48,6 +48,7 @@ def play(score: Score, order: Sequence[int]) -> bytes:
 
     lines = list(_bar_lines(placed, starts[-1]))
     chords = [(start + _ticks(time), text) for start, bar in placed for time, text in sorted(bar.chords.items())]
+    chords = _changes(sorted(chords, key=lambda chord: chord[0]))
     tempos = [(start + _ticks(time), pace) for start, bar in placed for time, pace in sorted(bar.tempos.items())]
     players = list(_players(score, sounds))
     pitched = [staff for staff in sounds if not score.staves[staff].is_drum]
