@@ -15,7 +15,7 @@ __all__ = ["Bracket", "LeadSheet"]
 
 MAX_ENGRAVED_BARS = 2_000
 _ENGRAVER = Path(__file__).with_name("engraver.py")
-_PATIENCE = 300  # seconds; the longest sheet takes a few
+_PATIENCE = 300  # seconds; the longest sheet takes about ten
 
 
 @dataclass(frozen=True)

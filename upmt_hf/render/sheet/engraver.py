@@ -67,7 +67,9 @@ def engrave(musicxml: str, kind: str) -> bytes:
     toolkit = verovio.toolkit()
     toolkit.setOptions(_LAYOUT | (_ONE_TALL_PAGE if kind == "svg" else {}))
     if not toolkit.loadData(musicxml):
-        raise ValueError("Verovio refused the score")
+        sys.exit("Verovio refused the score")
+    if kind == "svg" and toolkit.getPageCount() > 1:
+        sys.exit("the song is too long for one picture")
     pages = [
         _in_text_font(toolkit.renderToSVG(page + 1)) for page in range(toolkit.getPageCount() if kind == "pdf" else 1)
     ]
