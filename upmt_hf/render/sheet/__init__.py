@@ -58,7 +58,7 @@ class LeadSheet:
         if self.analysis.lead.bar_numbers[-1] > MAX_ENGRAVED_BARS:
             raise UPMTError(f"the song is longer than the limit of {MAX_ENGRAVED_BARS:,} engraved bars: write MusicXML")
         score = to_musicxml(draw_up(self.analysis, self.brackets), self.title, self.subtitle, for_verovio=True)
-        command = [sys.executable, "-P", _ENGRAVER, kind]
+        command = [sys.executable, "-P", str(_ENGRAVER), kind]
         try:
             done = subprocess.run(command, input=score, capture_output=True, timeout=_PATIENCE, check=True)
         except (OSError, subprocess.SubprocessError) as error:

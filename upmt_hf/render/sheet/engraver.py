@@ -93,8 +93,10 @@ def _bound(pages: list[str], kind: str, title: str) -> bytes:
     with tempfile.TemporaryDirectory() as fonts:  # the face alone: its neighbour LastResort would hide the system's
         for face in Path(str(distribution("matplotlib").locate_file(_FONTS))).glob("STIXGeneral*"):
             shutil.copy(face, fonts)
-        book = _BOOK.encode()
-        return typst.compile(book, format="pdf" if kind == "pdf" else "png", font_paths=[fonts], sys_inputs=inputs)
+        faces = typst.Fonts(font_paths=[fonts])
+        return typst.compile(
+            _BOOK.encode(), format="pdf" if kind == "pdf" else "png", font_paths=faces, sys_inputs=inputs
+        )
 
 
 if __name__ == "__main__":

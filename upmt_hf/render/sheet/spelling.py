@@ -51,7 +51,7 @@ def spell(pitches: np.ndarray, sharps: np.ndarray, minor: np.ndarray, chords: li
     """Spell each note for its key signature; outside it, for its chord, or else for the semitone that it leads to."""
     steps = np.append(np.diff(pitches), 0).tolist()
     notes = zip(pitches.tolist(), steps, sharps.tolist(), minor.tolist(), chords, strict=True)
-    return [_spelling(pitch, _fifths(pitch, *context)) for pitch, *context in notes]
+    return [_spelling(note[0], _fifths(*note)) for note in notes]
 
 
 def split_name(name: str) -> tuple[str, int]:
