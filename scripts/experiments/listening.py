@@ -18,15 +18,19 @@ from upmt_hf.render.audio import render_audio
 
 ROWS = "input,popmag,cyclegan,ttm,plain-loss,paper,default"
 LONGEST_NAME = 80
-# The players' events do not leave their shadow roots, so `play` itself is wrapped.
+# The events of Gradio's own players do not leave their shadow roots, so `play` itself is wrapped.
 ONE_PLAYER_AT_A_TIME = """<script>
 {
+  const takeOver = (player) => {
+    if (window.sounding !== player) window.sounding?.pause();
+    window.sounding = player;
+  };
   const start = HTMLMediaElement.prototype.play;
   HTMLMediaElement.prototype.play = function () {
-    if (window.sounding !== this) window.sounding?.pause();
-    window.sounding = this;
+    takeOver(this);
     return start.call(this);
   };
+  document.addEventListener("play", (event) => takeOver(event.target), true);
 }
 </script>"""
 
