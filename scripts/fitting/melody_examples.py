@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from template_chords import beat_chords
 
 from upmt_hf.formats.reading import read_song
-from upmt_hf.music.harmony.chords import beat_chords
 from upmt_hf.music.melody.voice import TIMED, in_order, timed_notes, top_line
 from upmt_hf.music.time.grid import find_grid
 from upmt_hf.theory.chords import CHORD_TONES

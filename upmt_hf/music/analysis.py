@@ -5,17 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+from upmt_hf.formats.midi import smf
 from upmt_hf.formats.reading import read_song
 from upmt_hf.formats.song import Song, SongSource
-from upmt_hf.music.harmony.chords import beat_chords
+from upmt_hf.music.harmony.chords import find_chords
+from upmt_hf.music.harmony.hearing import hear
+from upmt_hf.music.harmony.keys import MIDI_TRUST, SCORE_TRUST, find_tonality
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.melody.doubling import Followers, find_followers
 from upmt_hf.music.melody.finder import Melody, Track, find_melody
 from upmt_hf.music.structure.outline import outlined
 from upmt_hf.music.time.grid import Grid, find_grid, snap
 from upmt_hf.music.words import note_words, sung_notes
-from upmt_hf.theory.chroma import chroma
-from upmt_hf.theory.keys import find_keys
+from upmt_hf.theory.chroma import Notes
 from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
 
@@ -52,7 +54,7 @@ class Analysis:
         """For each of `song.syllables`, the position in the melody of the note that it is sung on, or -1."""
         return sung_notes(self.song, self.grid, self.melody.starts)
 
-    def timed(self, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def timed(self, notes: np.ndarray) -> Notes:
         """The starts and ends, in quarter notes, and the pitches of some of the song's notes."""
         return _timed(self.song, self.grid, notes)
 
@@ -80,22 +82,38 @@ def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analys
     durations = np.maximum(np.rint((ends - starts) * STEPS).astype(int), 1)
     durations[:-1] = np.minimum(durations[:-1], np.diff(onsets))
 
-    chords = beat_chords(*_timed(song, grid, backing), beats=(onsets[-1] + durations[-1]) // STEPS + 1)
-    harmony = Timeline.of(np.arange(len(chords)) * STEPS, chords)
-    edges = np.append(grid.bars.starts, grid.bars.starts[-1] + 4 * STEPS) / STEPS
-    keys, key_certain = find_keys(chroma(*_timed(song, grid, np.flatnonzero(song.pitched)), edges))
-    tonality = Timeline.of(grid.bars.starts, keys) if key is None else Timeline.constant(key)
+    sung = Notes(onsets / STEPS, (onsets + durations) / STEPS, pitches)
+    odds = hear(sung, _timed(song, grid, backing), grid.bars)
+    harmony = find_chords(odds, grid.bars, _chord_symbols(song, grid))
+    trust = SCORE_TRUST if song.origin == "score" else MIDI_TRUST
+    tonality, key_certain = find_tonality(odds, grid.bars, _key_signatures(song, grid), trust)
+    if key is not None:
+        tonality, key_certain = Timeline.constant(key), True
 
     velocities, tempos = song.notes["velocity"][melody.notes], _tempos(song, grid, onsets)
     bars = replace(grid.bars, seconds=song.seconds(grid.ticks(grid.bars.starts / STEPS)).round(3))
     lead = Lead(onsets, durations, pitches, velocities, tempos, onsets == onsets[0], harmony, tonality, bars)
     lead = outlined(lead, note_words(song, grid, melody.starts))
-    return Analysis(song, grid, melody, followers, backing, lead, key_certain or key is not None)
+    return Analysis(song, grid, melody, followers, backing, lead, key_certain)
 
 
-def _timed(song: Song, grid: Grid, notes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _chord_symbols(song: Song, grid: Grid) -> list[tuple[int, str]]:
+    steps = grid.steps(np.array([tick for tick, _ in song.chord_symbols], int))
+    return [(step, text) for step, (_, text) in zip(steps.tolist(), song.chord_symbols, strict=True)]
+
+
+def _key_signatures(song: Song, grid: Grid) -> Timeline | None:
+    """The tonic of the major key of each written signature. In a MIDI file, programs write C major unasked."""
+    written = [(tick, int.from_bytes(data[:1], signed=True)) for tick, data in song.metas(smf.KEY)]
+    ticks, sharps = np.array(written, int).reshape(-1, 2).T
+    if not sharps.any() and not (written and song.origin == "score"):
+        return None
+    return Timeline.of(grid.steps(ticks), 7 * sharps % 12)
+
+
+def _timed(song: Song, grid: Grid, notes: np.ndarray) -> Notes:
     chosen = song.notes[notes]
-    return grid.quarters(chosen["start"]), grid.quarters(chosen["end"]), chosen["pitch"]
+    return Notes(grid.quarters(chosen["start"]), grid.quarters(chosen["end"]), chosen["pitch"])
 
 
 def _tempos(song: Song, grid: Grid, onsets: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from upmt_hf.theory.chords import moved
-from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length
+from upmt_hf.theory.chroma import Notes
+from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length, is_compound
 from upmt_hf.theory.timeline import Timeline
 
 NOTE_FIELDS = ("onsets", "durations", "pitches", "velocities", "tempos", "line_starts")
@@ -37,6 +38,15 @@ class Bars:
     def number(self, steps: np.ndarray) -> np.ndarray:
         """The bar of each step, numbered as in a score."""
         return self.index(steps) + self.first
+
+    def beats(self) -> np.ndarray:
+        """The step of every beat: each quarter note of a bar, or each dotted quarter in 6/8 and its like."""
+        count, unit = self.metres.T
+        lengths = np.append(np.diff(self.starts), bar_length((count[-1], unit[-1])))
+        beat = np.where(is_compound((count, unit)) & (unit >= 8), 3 * STEPS // 2, STEPS)
+        beats = np.maximum(lengths // beat, 1)
+        bar = np.repeat(np.arange(len(beats)), beats)
+        return self.starts[bar] + beat[bar] * (np.arange(len(bar)) - np.append(0, np.cumsum(beats))[bar])
 
     def accent(self, steps: np.ndarray) -> np.ndarray:
         """Metrical weight: 1 on a downbeat, 0.75 mid-bar, 0.5 on a beat, 0.25 on an eighth, else 0."""
@@ -99,6 +109,11 @@ class Lead:
 
     def __getitem__(self, notes: slice | np.ndarray) -> Self:
         return replace(self, **{field: getattr(self, field)[notes] for field in NOTE_FIELDS})
+
+    @cached_property
+    def notes(self) -> Notes:
+        """The notes timed in quarter notes."""
+        return Notes(self.onsets / STEPS, (self.onsets + self.durations) / STEPS, self.pitches)
 
     @cached_property
     def chords(self) -> np.ndarray:

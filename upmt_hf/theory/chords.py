@@ -19,6 +19,7 @@ QUALITIES = {
 CHORD_NAMES = [f"{root}:{quality}" for quality in QUALITIES for root in ROOTS]
 CHORD_TONES = np.array([np.isin((np.arange(12) - root) % 12, t) for t in QUALITIES.values() for root in range(12)])
 
+_TRIADS = np.array([list(QUALITIES.values()).index(tones[:3]) for tones in QUALITIES.values()])
 _PRINTED = ("", "m", "dim", "aug", "sus4", "7", "maj7", "m7")  # in the order of QUALITIES
 _FIFTHS = "FCGDAEB"
 _NOTE = r"[A-G][#b♯♭]{0,2}"
@@ -41,6 +42,11 @@ _WRITTEN = (
 def chord_tones(chords: np.ndarray) -> np.ndarray:
     """Which pitch classes each chord holds, none for `NO_CHORD`: (chords, 12)."""
     return CHORD_TONES[chords] & (chords != NO_CHORD)[:, None]
+
+
+def triad(chords: np.ndarray) -> np.ndarray:
+    """The chords without their sevenths; `NO_CHORD` stays."""
+    return np.where(chords == NO_CHORD, NO_CHORD, 12 * _TRIADS[chords // 12] + chords % 12)
 
 
 def moved(codes: np.ndarray, semitones: np.ndarray | int) -> np.ndarray:

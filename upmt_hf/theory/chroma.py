@@ -1,6 +1,16 @@
 """How much of each pitch class sounds when, and the steadiest labels that explain it."""
 
+from typing import NamedTuple
+
 import numpy as np
+
+
+class Notes(NamedTuple):
+    """Some notes in order of their starts, timed in quarter notes."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    pitches: np.ndarray
 
 
 def sounding(
@@ -22,13 +32,17 @@ def chroma(starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, edges: np.
     return sounding(starts, ends, pitches, edges[:-1], edges[1:])
 
 
-def steadiest_path(scores: np.ndarray, change_cost: float) -> np.ndarray:
-    """The best label for each row of (frames, labels) scores when every change has a price (Viterbi)."""
+def steadiest_path(scores: np.ndarray, change_cost: float | np.ndarray) -> np.ndarray:
+    """The best label for each row of (frames, labels) scores when every change has a price (Viterbi).
+
+    The price is one for all frames, or one for a change into each.
+    """
+    costs = np.broadcast_to(change_cost, len(scores)).tolist()
     totals = scores.astype(float)
     for frame in range(1, len(totals)):
-        totals[frame] += np.maximum(totals[frame - 1], totals[frame - 1].max() - change_cost)
+        totals[frame] += np.maximum(totals[frame - 1], totals[frame - 1].max() - costs[frame])
     path, best = totals.argmax(axis=1), totals.max(axis=1)
     for frame in range(len(totals) - 2, -1, -1):
-        if totals[frame, path[frame + 1]] >= best[frame] - change_cost:
+        if totals[frame, path[frame + 1]] >= best[frame] - costs[frame + 1]:
             path[frame] = path[frame + 1]
     return path

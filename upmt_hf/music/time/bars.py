@@ -6,13 +6,12 @@ import numpy as np
 
 from upmt_hf.errors import SongError
 from upmt_hf.music.lead import Bars
-from upmt_hf.theory.chroma import chroma
+from upmt_hf.theory.chroma import Notes, chroma
 from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length, is_compound
 
 MAX_BARS = 10_000
 
 Signatures = dict[int, Metre]  # by the step at which each starts, in time order
-Notes = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts and ends in quarter notes, and pitches
 
 # In standard deviations of the evidence for one downbeat.
 _ODD_BAR_COST = 5.0

@@ -13,6 +13,7 @@ from upmt_hf.music.lead import Bars
 from upmt_hf.music.time import bars, pulse
 from upmt_hf.music.time.bars import Signatures
 from upmt_hf.music.time.clock import Clock, clock_through, written_clock
+from upmt_hf.theory.chroma import Notes
 from upmt_hf.theory.metre import COMMON_TIME, STEPS, Metre, bar_length, beat_length, is_compound
 
 MAX_QUARTERS = 40_000
@@ -101,8 +102,8 @@ def _grid(song: Song, notes: np.ndarray, clock: Clock, signatures: Signatures, e
     return Grid(clock.knot_ticks, clock.knot_quarters, lines, estimated)
 
 
-def _timed(notes: np.ndarray, clock: Clock) -> bars.Notes:
-    return clock.quarters(notes["start"]), clock.quarters(notes["end"]), notes["pitch"]
+def _timed(notes: np.ndarray, clock: Clock) -> Notes:
+    return Notes(clock.quarters(notes["start"]), clock.quarters(notes["end"]), notes["pitch"])
 
 
 def _heard_clock(song: Song, notes: np.ndarray, grid: Grid, written: Signatures, metre: Metre) -> Clock | None:

@@ -1,0 +1,46 @@
+"""A song's keys, from what is heard and from its key signatures."""
+
+import numpy as np
+
+from upmt_hf.music.harmony.hearing import Odds
+from upmt_hf.music.lead import Bars
+from upmt_hf.theory.chroma import steadiest_path
+from upmt_hf.theory.keys import relative_major
+from upmt_hf.theory.timeline import Timeline
+
+# In nats. Neighbouring beats hear much the same notes, so they count for far less than their sum.
+_CHANGE_COST = 70.0
+_MOST_DOUBT = 4.0  # that one beat can cast on a key
+_CLEAR_LEAD = 0.7  # for each beat, of the main key over the next
+SCORE_TRUST, MIDI_TRUST = 3.0, 0.7  # for each beat, in favour of the written signature
+
+
+def find_tonality(
+    odds: Odds, bars: Bars, signatures: Timeline | None = None, trust: float = 0
+) -> tuple[Timeline, bool]:
+    """The key at every step, and whether the main key is clear.
+
+    The signature is chosen first, and then major or minor for as long as it lasts, since a song that leans now to
+    one and now to its relative has not changed key.
+
+    Args:
+        odds: What is heard.
+        bars: Keys change at these bar lines.
+        signatures: The tonic of the major key that the file's signature stands for.
+        trust: How much the signature counts.
+    """
+    majors = np.argsort(relative_major(np.arange(24)), kind="stable").reshape(12, 2)
+    by_signature = np.logaddexp.reduce(odds.keys[:, majors], axis=2).clip(-_MOST_DOUBT)
+    if signatures is not None:
+        by_signature += trust * (signatures.at(odds.beats)[:, None] == np.arange(12))
+    downbeats = np.flatnonzero(np.diff(bars.index(odds.beats), prepend=-1))
+    path = steadiest_path(np.add.reduceat(by_signature, downbeats).round(3), _CHANGE_COST)
+
+    changed = np.diff(path, prepend=-1) != 0
+    changes, candidates = downbeats[changed], majors[path[changed]]
+    modes = np.take_along_axis(np.add.reduceat(np.exp(odds.keys), changes), candidates, axis=1)
+    tonality = Timeline.of(odds.beats[changes], candidates[np.arange(len(changes)), modes.argmax(axis=1)])
+
+    keys = tonality.at(odds.beats)
+    second, best = np.sort(by_signature[keys == np.bincount(keys).argmax()].mean(axis=0))[-2:]
+    return tonality, bool(best - second > _CLEAR_LEAD)
