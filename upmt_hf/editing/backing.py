@@ -7,7 +7,6 @@ import numpy as np
 
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.melody.voice import best_of_groups
 from upmt_hf.theory.chords import NO_CHORD, chord_tones
 from upmt_hf.theory.chroma import sounding
 from upmt_hf.theory.keys import scale
@@ -143,8 +142,8 @@ class _Pieces:
     @cached_property
     def is_bass(self) -> np.ndarray:
         """Whether the piece repeats, or doubles from below, the low note with which its new chord's span opens."""
-        spans = np.unique(self.spans, return_inverse=True)[1]
-        feet = self.pitches[best_of_groups(spans, -self.pitches - _LATENESS * self.starts)][spans]
+        order = np.lexsort((self.pitches + _LATENESS * self.starts, self.spans))
+        feet = self.pitches[order[np.searchsorted(self.spans[order], self.spans)]]
         on_foot = (self.pitches <= feet) & ((self.pitches - feet) % 12 == 0)
         return on_foot & (self.spans >= 0) & (self.pitches <= _HIGHEST_BASS)
 
