@@ -21,7 +21,7 @@ from typer import Argument, Option
 from upmt_hf import demo
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.files import write_atomically
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 from upmt_hf.generation.default import plan_default
 from upmt_hf.generation.taste import Taste
 from upmt_hf.model.configuration_upmt import UPMTConfig

@@ -18,12 +18,12 @@ import psutil
 import typer
 from browser import open_page, upload, wait_for_sound, wait_until_loaded
 from gradio_client import Client, handle_file
+from upmt_hf.render.fluidsynth import find_soundfont
 
 from upmt_hf import demo
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 from upmt_hf.music.analysis import analyse
 from upmt_hf.render.audio import render_audio
-from upmt_hf.render.fluidsynth import find_soundfont
 
 SPACE = Path(__file__).resolve().parents[1] / "spaces" / "app.py"
 # Eight different favorites: each example alone, then pairs.

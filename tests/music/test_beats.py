@@ -3,7 +3,7 @@ import pytest
 
 from tests import songs
 from upmt_hf.errors import OptionError
-from upmt_hf.formats.song import read_song
+from upmt_hf.formats.reading import read_song
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.time.grid import find_grid, parse_metre, snap
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from upmt_hf import demo
 from upmt_hf.app import limits
 from upmt_hf.errors import OptionError, SongError, UPMTError
-from upmt_hf.formats.song import Song, read_song
+from upmt_hf.formats.reading import read_song
+from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.music.lead import Lead
 

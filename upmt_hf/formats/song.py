@@ -142,10 +142,3 @@ class Song:
 
 
 SongSource = str | os.PathLike[str] | bytes | BinaryIO | Song
-
-
-def read_song(source: SongSource) -> Song:
-    """See `formats.reading.read_song`."""
-    from upmt_hf.formats.reading import read_song
-
-    return read_song(source)

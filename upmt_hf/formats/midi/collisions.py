@@ -58,6 +58,3 @@ def _alternatives(wanted: int, before: int) -> list[int]:
     octave = 12 if before > wanted else -12
     nearest = sorted(range(128), key=lambda key: abs(key - wanted))
     return [key for key in (wanted, wanted + octave, wanted - octave, before, *nearest) if 0 <= key < 128]
-
-
-overlaps = held_together

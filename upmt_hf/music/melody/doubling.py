@@ -1,7 +1,6 @@
-"""Notes that play the melody along with it, in unison, octaves, thirds or sixths, and how they follow new pitches."""
+"""Notes that play the melody along with it, in unison, octaves, thirds or sixths."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,11 +8,6 @@ from upmt_hf.formats.song import Song
 from upmt_hf.music.melody.embellishment import Embellishments, find_embellishments
 from upmt_hf.music.melody.voice import nearest
 from upmt_hf.music.time.grid import Grid
-from upmt_hf.theory.chords import NO_CHORD, chord_tones
-from upmt_hf.theory.keys import playable, scale
-
-if TYPE_CHECKING:
-    from upmt_hf.music.analysis import Analysis
 
 _TOGETHER = 0.12  # quarter notes; just under a thirty-second, since two players each miss the beat
 _ECHO_STEPS = 12  # delays tried, each way, up to a quarter note
@@ -22,10 +16,6 @@ _THIRDS, _SIXTHS = (3, 4), (8, 9)
 _DOUBLING_RUN, _HARMONY_RUN, _PHRASE = 8, 24, 4
 # The share of a part's notes that shows it is there for nothing else. A hymn's alto is largely thirds and sixths too.
 _DOUBLING_SHARE, _HARMONY_SHARE = 0.8, 0.93
-
-# The price of each interval class between a harmony note and the melody.
-_INTERVAL_COST = np.array([3, 20, 10, 0, 0, 1.5, 10, 1.5, 0, 0, 10, 20])
-_OFF_KEY_COST, _OFF_CHORD_COST, _RUB_COST, _SEMITONE_COST = 8.0, 1.0, 2.0, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,25 +92,6 @@ def _lines_along(
     return follows, leaders
 
 
-def follow(analysis: "Analysis", new_pitches: np.ndarray) -> np.ndarray:
-    """A pitch for every note of `analysis.song.notes`, given one for each melody note.
-
-    Doublings keep their interval. A harmony note takes the consonance nearest its old interval that suits the key
-    and the chord. Nothing moves under a melody note that keeps its pitch.
-    """
-    lead, followers = analysis.lead, analysis.followers
-    new_pitches = np.asarray(new_pitches)
-    moved = (new_pitches != lead.pitches)[followers.leaders]
-    notes, leaders = followers.notes[moved], followers.leaders[moved]
-    pitches = analysis.song.notes["pitch"].copy()
-    intervals, new = pitches[notes] - lead.pitches[leaders], new_pitches[leaders]
-    harmonised = _harmonise(new, intervals, lead.keys[leaders], lead.chords[leaders])
-    placed = np.where(intervals % 12 == 0, new + intervals, harmonised)
-    pitches[notes] = playable(placed)
-    pitches[analysis.melody.notes] = new_pitches
-    return pitches
-
-
 def _delays(
     starts: np.ndarray, pitches: np.ndarray, parts: np.ndarray, onsets: np.ndarray, tune: np.ndarray
 ) -> np.ndarray:
@@ -149,17 +120,3 @@ def _run_lengths(lines: np.ndarray, moves: np.ndarray, matches: np.ndarray) -> n
         longest = np.maximum.reduceat(np.bincount(runs, skips > 0)[runs], np.flatnonzero(skips > 2))
         lengths[chosen] = longest[passages]
     return lengths
-
-
-def _harmonise(melody: np.ndarray, intervals: np.ndarray, keys: np.ndarray, chords: np.ndarray) -> np.ndarray:
-    """A harmony pitch for each melody pitch, on the same side of it and near the old interval."""
-    changes = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6])
-    tried = intervals[:, None] + changes
-    rows, classes = np.arange(len(melody))[:, None], (melody[:, None] + tried) % 12
-    has_chord = (chords != NO_CHORD)[:, None]
-    tones = chord_tones(chords)
-    rubs = np.roll(tones, 1, axis=1) | np.roll(tones, -1, axis=1)
-    misfit = ~tones * (_OFF_KEY_COST * ~scale(keys) + _OFF_CHORD_COST * has_chord + _RUB_COST * rubs)
-    costs = misfit[rows, classes] + _INTERVAL_COST[tried % 12] + _SEMITONE_COST * np.abs(changes)
-    costs[tried * intervals[:, None] <= 0] = np.inf
-    return melody + intervals + changes[costs.argmin(axis=1)]
