@@ -18,7 +18,7 @@ from write_credits import PIECES
 from upmt_hf.music.harmony.hearing import OUTPUTS, WEIGHTS, harmony_graph, sounding_beats
 from upmt_hf.music.network import Graph
 from upmt_hf.theory.chords import CHORD_NAMES, CHORD_TONES, NO_CHORD
-from upmt_hf.theory.chroma import Notes, chroma, sounding
+from upmt_hf.theory.chroma import NO_NOTES, Notes, chroma, sounding
 from upmt_hf.theory.keys import relative_major
 from upmt_hf.theory.metre import STEPS
 
@@ -85,7 +85,7 @@ def example(piece: Piece, labels: Labels, rng: np.random.Generator) -> tuple[Gra
     beats = sounding_beats(melody, backing, piece.lead.bars)
     chords = labels.chords
     if rng.random() < SHARES[piece.source][1]:
-        backing = Notes(*(column[:0] for column in backing))
+        backing = NO_NOTES
         since_note = beats - piece.lead.onsets[piece.lead.sounding_at(beats)]
         chords = np.where(np.abs(since_note) < 4 * STEPS, chords, NO_CHORD)
     elif rng.random() < _THINNED:

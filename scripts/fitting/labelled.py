@@ -76,6 +76,25 @@ def chord_of(pitch_classes: Collection[int]) -> int:
     return _CHORDS.get(frozenset(pitch_classes), NO_CHORD)
 
 
+def returning(lead: Lead, reading: list[Section]) -> list[list[Section]]:
+    """The sections of each letter that is sung more than once."""
+    letters = defaultdict(list)
+    for section in reading:
+        if section.label != "X" and len(_pitches(lead, [section])):
+            letters[section.label].append(section)
+    return [sections for sections in letters.values() if len(sections) > 1]
+
+
+def choruses(lead: Lead, reading: list[Section]) -> list[Section]:
+    """The sections of the highest letter that returns. People did not name the chorus, so this stands in for it."""
+    return max(returning(lead, reading), key=lambda sections: _pitches(lead, sections).mean(), default=[])
+
+
+def _pitches(lead: Lead, sections: list[Section]) -> np.ndarray:
+    spans = np.searchsorted(lead.onsets + STEPS // 2, [(section.start, section.end) for section in sections])
+    return np.concatenate([lead.pitches[first:stop] for first, stop in spans])
+
+
 def _by_song(path: Path) -> dict[str, Rows]:
     rows = defaultdict(list)
     with path.open(newline="") as file:

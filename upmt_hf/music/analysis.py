@@ -1,5 +1,6 @@
 """From a Song to its Lead."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,6 +21,8 @@ from upmt_hf.music.words import note_words, sung_notes
 from upmt_hf.theory.chroma import Notes
 from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
+
+_CHORUS_MARKER = re.compile(rb"\W*(chorus|refrain)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,8 @@ def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analys
     durations[:-1] = np.minimum(durations[:-1], np.diff(onsets))
 
     sung = Notes(onsets / STEPS, (onsets + durations) / STEPS, pitches)
-    odds = hear(sung, _timed(song, grid, backing), grid.bars)
+    accompaniment = _timed(song, grid, backing)
+    odds = hear(sung, accompaniment, grid.bars)
     harmony = find_chords(odds, grid.bars, _chord_symbols(song, grid))
     trust = SCORE_TRUST if song.origin == "score" else MIDI_TRUST
     tonality, key_certain = find_tonality(odds, grid.bars, _key_signatures(song, grid), trust)
@@ -93,13 +97,18 @@ def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analys
     velocities, tempos = song.notes["velocity"][melody.notes], _tempos(song, grid, onsets)
     bars = replace(grid.bars, seconds=song.seconds(grid.ticks(grid.bars.starts / STEPS)).round(3))
     lead = Lead(onsets, durations, pitches, velocities, tempos, onsets == onsets[0], harmony, tonality, bars)
-    lead = outlined(lead, note_words(song, grid, melody.starts))
+    lead = outlined(lead, accompaniment, note_words(song, grid, melody.starts), _chorus_marks(song, grid))
     return Analysis(song, grid, melody, followers, backing, lead, key_certain)
 
 
 def _chord_symbols(song: Song, grid: Grid) -> list[tuple[int, str]]:
     steps = grid.steps(np.array([tick for tick, _ in song.chord_symbols], int))
     return [(step, text) for step, (_, text) in zip(steps.tolist(), song.chord_symbols, strict=True)]
+
+
+def _chorus_marks(song: Song, grid: Grid) -> list[int]:
+    ticks = [tick for tick, text in song.metas(smf.MARKER) if _CHORUS_MARKER.match(text)]
+    return grid.steps(np.array(ticks, int)).tolist()
 
 
 def _key_signatures(song: Song, grid: Grid) -> Timeline | None:

@@ -1,5 +1,6 @@
 """A Lead: the melody on a beat grid, with its chords, keys, lines and sections. Everything musical works on this."""
 
+from bisect import bisect
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -133,10 +134,10 @@ class Lead:
 
     @cached_property
     def section_notes(self) -> list[range]:
-        """The notes of each section: the lines whose middle note is past its start, and so its pickup too."""
-        firsts = np.array([*(line.start for line in self.lines), len(self)])
-        middles = self.onsets[(firsts[:-1] + firsts[1:]) // 2]
-        starts = firsts[np.searchsorted(middles, [section.start for section in self.sections[1:]])]
+        """The notes of each section. It opens with the line that starts nearest its bar line, often with a pickup."""
+        firsts = np.array([line.start for line in self.lines])
+        halfway = (self.onsets[firsts[:-1]] + self.onsets[firsts[1:]]) / 2
+        starts = firsts[np.searchsorted(halfway, [section.start for section in self.sections[1:]])]
         return [range(*span) for span in pairwise([0, *starts.tolist(), len(self)])][: len(self.sections)]
 
     @cached_property
@@ -174,6 +175,15 @@ class Lead:
         if times is None:
             times = np.append(0, np.cumsum(np.diff(starts) * paces[:-1]))
         return np.interp(steps, starts, times) + np.maximum(steps - starts[-1], 0) * paces[-1]
+
+    def bar_line_near(self, step: int) -> int:
+        """The nearest bar line as heard: the file's, moved as far as the section's start is from one of them."""
+        section = bisect(self.sections, step, key=lambda section: section.start) - 1
+        start = self.sections[max(section, 0)].start if self.sections else self.bars.starts[0]
+        late = start - self.bars.starts[self.bars.index(np.array(start))]
+        bar = self.bars.index(step - late)
+        lines = self.bars.starts[bar : bar + 2][::-1] + late
+        return int(lines[np.abs(lines - step).argmin()])
 
     def sounding_at(self, steps: np.ndarray) -> np.ndarray:
         """The note last struck at each step; the first note for steps before it."""

@@ -13,6 +13,9 @@ class Notes(NamedTuple):
     pitches: np.ndarray
 
 
+NO_NOTES = Notes(np.zeros(0), np.zeros(0), np.zeros(0, int))
+
+
 def sounding(
     starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, since: np.ndarray, until: np.ndarray
 ) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The shape of a melody: where its phrases end, and which notes repeat earlier ones."""
+"""Which notes of a melody repeat earlier ones."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from upmt_hf.music.lead import STEPS, Lead
+from upmt_hf.music.lead import Lead
 
 REPEAT_NOTES = 8  # fewer may recur by chance
 
@@ -14,15 +14,6 @@ REPEAT_NOTES = 8  # fewer may recur by chance
 def windows(values: np.ndarray, length: int) -> np.ndarray:
     """Every run of `length` neighbours, as rows; none if there are too few values."""
     return sliding_window_view(values, length) if len(values) >= length else np.zeros((0, length), values.dtype)
-
-
-def pauses(lead: Lead) -> np.ndarray:
-    """How clearly the line stops after each note: 0 not at all, 1 as at a phrase end, 2 at most."""
-    usual = np.median(windows(np.pad(lead.gaps, 6, mode="edge"), 13), axis=1)
-    rest = (lead.gaps - lead.durations) / STEPS
-    strength = np.log2(lead.gaps / usual) * np.minimum(lead.gaps / (2 * STEPS), 1) * 0.7 + 0.4 * rest * (rest >= 1)
-    strength[-1] = 2
-    return np.clip(strength, 0, 2)
 
 
 def find_repeats(lead: Lead) -> np.ndarray:

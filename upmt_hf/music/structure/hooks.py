@@ -1,16 +1,24 @@
 """A favorite's hooks, and the places where another melody quotes it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.structure.form import pauses, windows
+from upmt_hf.music.structure.form import windows
+from upmt_hf.music.structure.lines import breaths
 
-SHORTEST_HOOK, LONGEST_HOOK = 8, 12  # notes
+SHORTEST_HOOK = 8  # notes
 LONGEST_COPY = 16  # notes in a row that an output may share with a favorite
 SPEEDS = (1, 2, 0.5)  # a rhythm stays itself at half or double speed
+
+_FEWEST_PITCHES = 3
+_HELD = 0.2  # the least clarity of a breath that may end a hook
+_MOST_SHARED = 0.25  # of a hook's notes, with better hooks
+_CANDIDATES = 8  # that are tried for each hook wanted
 
 
 @dataclass(frozen=True)
@@ -72,57 +80,64 @@ def rhythm_agreement(gaps: np.ndarray, source_gaps: np.ndarray) -> np.ndarray:
 
 
 def find_hooks(lead: Lead, most: int = 4) -> list[Hook]:
-    """The best hooks, no two sharing much. Where nothing returns, the opening phrase comes first."""
-    candidates = [hook for _, hook in sorted(_candidates(lead), key=lambda scored: -scored[0])]
-    if all(len(hook.places) == 1 for hook in candidates):
-        candidates.sort(key=lambda hook: hook.notes.start > 0)
+    """The best hooks, no two sharing much: the chorus's first line, the song's, other sections', then other lines."""
+    clarity = breaths(lead)
+    passages = (_passage(lead, clarity, note) for note in islice(_first_notes(lead), _CANDIDATES * most))
     used = np.zeros(len(lead), bool)
     hooks: list[Hook] = []
-    for hook in candidates:
-        notes = np.add.outer(hook.places, np.arange(len(hook.notes)))
-        if used[notes].mean() < 0.25:
-            hooks.append(hook)
-            used[notes] = True
-        if len(hooks) == most:
-            break
-    return [_hook(lead, hook.notes, hook.places) for hook in hooks]
+    for notes in sorted(passages, key=lambda notes: _is_faceless(lead, notes)):
+        if len(hooks) < most and used[notes].mean() < _MOST_SHARED and not (hooks and _is_faceless(lead, notes)):
+            hooks.append(_hook(lead, notes))
+            used[np.add.outer(hooks[-1].places, np.arange(len(notes)))] = True
+    return hooks
 
 
-def _hook(lead: Lead, notes: range, places: tuple[int, ...]) -> Hook:
-    downbeat = lead.bars.starts[np.abs(lead.bars.starts - lead.onsets[notes.start]).argmin()]
-    chorus = any(s.chorus and notes.start in own for s, own in zip(lead.sections, lead.section_notes, strict=True))
-    return Hook(notes, places, int(downbeat), chorus)
+def _first_notes(lead: Lead) -> Iterator[int]:
+    """Where hooks may start, the best first."""
+    openings, ranks = defaultdict(list), {}
+    for section, notes in zip(lead.sections, lead.section_notes, strict=True):
+        openings[section.label].append(notes.start)
+        ranks[section.label] = (section.chorus, section.label == lead.sections[0].label, len(openings[section.label]))
+    for label in sorted(ranks, key=ranks.__getitem__, reverse=True):
+        yield _commonest(lead, openings[label])[0] if ranks[label][0] else openings[label][0]
+    yield from _commonest(lead, [line.start for line in lead.lines])
 
 
-def _candidates(lead: Lead) -> list[tuple[float, Hook]]:
-    after = np.minimum(pauses(lead), 1.2)
-    before = np.append(1.2, after[:-1])
-    height = (lead.pitches - lead.pitches.mean()) / (lead.pitches.std() + 1)
-    found = []
-    for length in range(min(SHORTEST_HOOK, len(lead)), LONGEST_HOOK + 1):
-        runs = windows(lead.pitches, length)
-        count = len(runs)
-        variety = 1 + (np.diff(np.sort(runs)) > 0).sum(axis=1)
-        clarity = (
-            before[:count]
-            + 0.3 * lead.accents[:count]
-            + 0.8 * after[length - 1 :]
-            - 0.5 * windows(after[:-1], length - 1).max(axis=1)  # a hook is one breath
-            + 0.3 * windows(height, length).mean(axis=1)  # a chorus tends to lie high
-            + np.array([0, -9, -4, -0.6, -0.2, 0])[np.minimum(variety, 5)]
-            - 1.5 * np.maximum((np.diff(runs) == 0).mean(axis=1) - 0.3, 0)
-            - 0.25 * np.maximum(np.ptp(runs, axis=1) - 9, 0)  # and easy to sing
-            - 0.05 * length
-        ).tolist()
-        for starts in pattern_places(lead.pitches, length).values():
-            places = starts[:1]
-            for start in starts:
-                if start >= places[-1] + length - 1:
-                    places.append(start)
-            start = max(places, key=clarity.__getitem__)
-            returns = np.log2(len(places)) + (len(places) > 1) if len(places) > 1 else 0
-            found.append((returns + clarity[start], Hook(range(start, start + length), tuple(places), 0)))
-    return found
+def _commonest(lead: Lead, starts: list[int]) -> list[int]:
+    """The first of the starts that go on in each way, the commonest way first."""
+    ways = defaultdict(list)
+    for start in starts:
+        ways[np.diff(lead.pitches[start : start + SHORTEST_HOOK]).tobytes()].append(start)
+    return [alike[0] for alike in sorted(ways.values(), key=len, reverse=True)]
+
+
+def _passage(lead: Lead, clarity: np.ndarray, start: int) -> range:
+    """The line that starts at a note: with the next if it is short, and cut at its clearest breath if it is long."""
+    stops = np.arange(min(start + SHORTEST_HOOK, len(lead)), min(start + LONGEST_COPY, len(lead)) + 1)
+    inside = stops.clip(max=len(lead) - 1)
+    ends_line = (stops == len(lead)) | lead.line_starts[inside]
+    is_held = (stops == len(lead)) | (clarity[inside] > _HELD)
+    whole = [stop for stop in stops[ends_line & is_held].tolist() if not _is_faceless(lead, range(start, stop))]
+    return range(start, whole[0] if whole else int(stops[(clarity[inside] + ends_line).argmax()]))
+
+
+def _is_faceless(lead: Lead, notes: range) -> bool:
+    """Whether a passage is too short, or too much on one or two pitches, to be known by."""
+    return len(notes) < min(SHORTEST_HOOK, len(lead)) or len(np.unique(lead.pitches[notes])) < _FEWEST_PITCHES
+
+
+def _hook(lead: Lead, notes: range) -> Hook:
+    intervals = np.diff(lead.pitches)
+    alike = (windows(intervals, len(notes) - 1) == intervals[notes.start : notes.stop - 1]).all(axis=1)
+    places: list[int] = []
+    for place in np.flatnonzero(alike).tolist():
+        if not places or place >= places[-1] + len(notes) - 1:
+            places.append(place)
+    downbeat = lead.bar_line_near(int(lead.onsets[notes.start]))
+    for section, own in zip(lead.sections, lead.section_notes, strict=True):
+        if notes.start in own:
+            return Hook(notes, tuple(places), section.start if notes.start == own.start else downbeat, section.chorus)
+    return Hook(notes, tuple(places), downbeat)
 
 
 def hook_in_bars(lead: Lead, first: int, last: int) -> Hook | None:
@@ -132,12 +147,11 @@ def hook_in_bars(lead: Lead, first: int, last: int) -> Hook | None:
 
 
 def hook_in_notes(lead: Lead, notes: range) -> Hook:
-    """Some notes as a hook, cut at their clearest pause if they are too many."""
-    start, length = notes.start, len(notes)
-    if length > LONGEST_COPY:
-        length = LONGEST_COPY - int(pauses(lead)[start + SHORTEST_HOOK - 1 : start + LONGEST_COPY][::-1].argmax())
-    pattern = tuple(np.diff(lead.pitches[start : start + length]).tolist())
-    return _hook(lead, range(start, start + length), tuple(pattern_places(lead.pitches, length)[pattern]))
+    """Some notes as a hook, cut at their clearest breath if they are too many."""
+    if len(notes) > LONGEST_COPY:
+        stops = np.arange(notes.start + LONGEST_COPY, notes.start + SHORTEST_HOOK - 1, -1)
+        notes = range(notes.start, int(stops[(breaths(lead) + lead.line_starts)[stops].argmax()]))
+    return _hook(lead, notes)
 
 
 def find_quotes(lead: Lead, favorites: list[Lead], hooks: list[list[Hook]]) -> list[Quote]:

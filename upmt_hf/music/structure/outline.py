@@ -6,19 +6,63 @@ from dataclasses import replace
 import numpy as np
 
 from upmt_hf.music.lead import Lead, Section
+from upmt_hf.music.structure.chorus import find_chorus
+from upmt_hf.music.structure.cues import Beats, beats_of, hear_cues
 from upmt_hf.music.structure.lines import breaths, find_lines, opening_notes
-from upmt_hf.theory.metre import bar_length
+from upmt_hf.music.structure.sections import section_letters, section_starts
+from upmt_hf.theory.chroma import NO_NOTES, Notes
+from upmt_hf.theory.metre import STEPS, bar_length
 
 
-def outlined(lead: Lead, words: Sequence[str] = ()) -> Lead:
-    """The Lead with its lines and sections found afresh."""
-    first, last = lead.bars.index(lead.onsets[[0, -1]])
-    first += lead.bars.first == 0 and first == 0 < last
-    starts = lead.bars.starts[first : max(last - 3, first + 1) : 8]
-    edges = [*starts.tolist(), int(lead.onsets[-1] + lead.durations[-1])]
-    sections = [Section(*edges[n : n + 2], "AB"[n % 2], n % 2 == 1) for n in range(len(edges) - 1)]
-    bar, clarity = bar_length(lead.metre), breaths(lead, words)
-    openings = np.unique(np.append(0, opening_notes(lead, starts[1:], clarity, bar)))
-    line_starts = find_lines(lead, clarity, openings[openings < len(lead)], bar)
-    lead = replace(lead, line_starts=line_starts, sections=tuple(sections))
-    return replace(lead, sections=tuple(s for s, notes in zip(sections, lead.section_notes, strict=True) if notes))
+def outlined(lead: Lead, backing: Notes = NO_NOTES, words: Sequence[str] = (), marks: Sequence[int] = ()) -> Lead:
+    """The Lead with its lines and sections found afresh. The other arguments are evidence that it can do without.
+
+    Args:
+        lead: The melody, chords, keys and bars.
+        backing: The accompaniment.
+        words: The syllable of each note.
+        marks: The steps of markers that name a chorus.
+    """
+    beats, bar, clarity = beats_of(lead), bar_length(lead.metre), breaths(lead, words)
+    cues = hear_cues(lead, beats, backing)
+    starts = section_starts(cues, beats, *_beat_of(beats, lead.onsets[[0, -1]]).tolist())
+
+    openings = np.append(0, opening_notes(lead, beats.steps[starts[1:]], clarity, bar))
+    starts, openings = _with_notes(lead, beats, starts, openings, bar)
+    steps = beats.steps[starts]
+    line_starts = find_lines(lead, clarity, openings, bar)
+    for step, opening in zip(steps[1:].tolist(), openings[1:].tolist(), strict=True):
+        # `Lead.section_notes` knows a section's first line as the one that starts nearest its bar line.
+        reach = abs(lead.onsets[opening] - step)
+        line_starts[slice(*np.searchsorted(lead.onsets, [step - reach, step + reach + 1]))] = False
+    line_starts[openings] = True
+
+    ends = _ends(lead, steps, openings, bar)
+    letters = section_letters(beats, starts, np.maximum(np.searchsorted(beats.steps, ends), starts + 1))
+    sections = tuple(map(Section, steps.tolist(), ends.tolist(), letters))
+    lead = replace(lead, line_starts=line_starts, sections=sections)
+    chorus = find_chorus(lead, cues.chorus[starts], words, marks)
+    return replace(lead, sections=tuple(replace(each, chorus=each.label == chorus) for each in sections))
+
+
+def _beat_of(beats: Beats, steps: np.ndarray) -> np.ndarray:
+    return np.maximum(np.searchsorted(beats.steps, steps, side="right") - 1, 0)
+
+
+def _with_notes(
+    lead: Lead, beats: Beats, starts: np.ndarray, openings: np.ndarray, bar: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and openings of the first section, and of the others in which the melody soon enters."""
+    waits = lead.onsets[openings.clip(max=len(lead) - 1)] - beats.steps[starts]
+    kept = (np.diff(openings, prepend=0) > 0) & (openings < len(lead)) & (waits < 2 * bar)
+    kept[0] = True
+    return starts[kept], openings[kept]
+
+
+def _ends(lead: Lead, steps: np.ndarray, openings: np.ndarray, bar: int) -> np.ndarray:
+    """A section lasts until the next starts or, before an interlude, to the end of its last note's bar."""
+    last = np.append(openings[1:], len(lead)) - 1
+    silent_from = lead.onsets[last] + np.maximum(lead.durations[last] - STEPS // 2, 1)
+    ends = steps + np.maximum(-((steps - silent_from) // bar), 1) * bar
+    ends[:-1] = np.where(steps[1:] - ends[:-1] <= 2 * bar, steps[1:], ends[:-1])
+    return ends

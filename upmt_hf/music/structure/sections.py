@@ -1,0 +1,63 @@
+"""Where sections start, and which repeat each other. Positions are indices into `Beats.steps`."""
+
+from string import ascii_uppercase
+
+import numpy as np
+
+from upmt_hf.music.structure.cues import Beats, Cues
+
+# In units of a beat's chance of starting a section.
+_START_COST = 0.42
+_FAINTEST_START = 0.005
+_IN_FOURS = 0.06  # for a section of 4, 8, 12 or 16 bars
+_BROKEN_BAR_COST = 0.15
+_OVERLONG_COST = 0.04  # for each bar beyond _LONG_BARS
+_SHORTEST_BARS, _LONG_BARS = 3, 16
+_RIVALS = 48  # earlier candidates that a section may start at
+
+_SAME_LETTER = 0.66  # likeness, from 0 to 1
+_COMPARED = 4  # sections of each letter
+
+
+def section_starts(cues: Cues, beats: Beats, first_note: int, last_note: int) -> np.ndarray:
+    """The best starts for a melody whose notes lie between two beats."""
+    bar = beats.in_bar
+    around = np.arange(max(first_note - bar + 1, 0), min(first_note + bar + 1, len(beats.steps)))
+    first = int(around[(cues.section + _FAINTEST_START * cues.bar)[around].argmax()])
+    likely = np.flatnonzero(cues.section > _FAINTEST_START)
+    candidates = np.append(first, likely[(likely > first) & (likely <= last_note - bar)])
+
+    totals, previous = np.zeros(len(candidates) + 1), np.zeros(len(candidates) + 1, int)
+    for index, beat in enumerate([*candidates[1:].tolist(), last_note + 1], 1):
+        rivals = np.append(0, np.arange(max(index - _RIVALS, 1), index))
+        bars = (beat - candidates[rivals]) / bar
+        scores = totals[rivals] - _OVERLONG_COST * np.clip(bars - _LONG_BARS, 0, _LONG_BARS)
+        if index < len(candidates):
+            scores += cues.section[beat] - _START_COST + _IN_FOURS * (bars % 4 == 0) - _BROKEN_BAR_COST * (bars % 1 > 0)
+            scores[bars < _SHORTEST_BARS] = -np.inf
+        totals[index], previous[index] = scores.max(), rivals[scores.argmax()]
+    chosen = [previous[-1]]
+    while chosen[-1]:
+        chosen.append(previous[chosen[-1]])
+    return candidates[chosen[::-1]]
+
+
+def section_letters(beats: Beats, starts: np.ndarray, ends: np.ndarray) -> list[str]:
+    """A letter for each section: that of the earlier ones that it is most like, or else the next."""
+    families: dict[str, list[np.ndarray]] = {}
+    letters = []
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        own = beats.prints[start:end]
+        likeness = {letter: max(_likeness(own, other) for other in kin[:_COMPARED]) for letter, kin in families.items()}
+        if max(likeness.values(), default=0) < _SAME_LETTER and len(families) < len(ascii_uppercase):
+            letters.append(ascii_uppercase[len(families)])
+        else:
+            letters.append(max(likeness, key=likeness.__getitem__))
+        families.setdefault(letters[-1], []).append(own)
+    return letters
+
+
+def _likeness(one: np.ndarray, other: np.ndarray) -> float:
+    """Of two sections' fingerprints. Endings vary most, so the later beats count less."""
+    shared = min(len(one), len(other))
+    return round(float(np.average((one[:shared] * other[:shared]).sum(axis=1), weights=np.linspace(2, 1, shared))), 4)
