@@ -99,6 +99,12 @@ def test_resolve_moves_the_changed_note_by_an_octave_towards_where_it_was():
     assert resolve(song, [60, 60, 60, 60]).tolist() == [60, 72, 48, 60]
 
 
+@pytest.mark.parametrize(("new", "resolved"), [([62, 62, 60], [62, 61, 60]), ([65, 65, 64], [65, 66, 64])])
+def test_a_grace_note_gives_way_and_stays_a_step_above_its_note(new, resolved):
+    song = read_song(songs.song(songs.track([(0, 1, 70), (0.9, 0.1, 65), (1, 1, 63)])))
+    assert resolve(song, new, owners=np.array([0, 2, 2])).tolist() == resolved
+
+
 def test_resolve_copes_with_every_key_down():
     song = read_song(songs.song(songs.track([(0, 1, pitch) for pitch in range(128)] + [(0, 1, 60)])))
     before = song.notes["pitch"]

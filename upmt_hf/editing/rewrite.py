@@ -69,7 +69,9 @@ def rewrite(
     present &= present[source.melody.embellished.owners]
     present[in_the_way] = False
     pitches = follow(source, pairing)
-    pitches = resolve(song, np.where(song.pitched, playable(pitches + shift), pitches))
+    pitches = resolve(
+        song, np.where(song.pitched, playable(pitches + shift), pitches), source.melody.embellished.owners
+    )
 
     # The melody has the first claim on a key, then its doublings, and then the backing.
     added = np.concatenate([melody[fresh], doublings, backing.notes, song.notes[in_the_way]])

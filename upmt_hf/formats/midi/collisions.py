@@ -1,5 +1,7 @@
 """Notes that must not share a key: on one channel, the release of one would silence the other."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from upmt_hf.formats.song import Song
@@ -29,22 +31,43 @@ def held_together(song: Song, notes: np.ndarray) -> np.ndarray:
     return pairs[np.lexsort(pairs.T[::-1])]
 
 
-def resolve(song: Song, pitches: np.ndarray) -> np.ndarray:
+def resolve(song: Song, pitches: np.ndarray, owners: np.ndarray | None = None) -> np.ndarray:
     """Move changed notes, by an octave if possible, until none newly shares a key with another.
 
     Args:
         song: The song.
         pitches: A sounding pitch for each of `song.notes`.
+        owners: For each, the note that it embellishes, or else itself. An ornament gives way first, and by a step.
     """
     bends = song.notes["pitch"] - song.notes["key"]
-    return _free_keys(song, playable(pitches - bends)) + bends
+    keys = playable(pitches - bends)
+    if owners is not None:
+        _step_aside(song, keys, owners)
+    return _free_keys(song, keys) + bends
+
+
+def _step_aside(song: Song, keys: np.ndarray, owners: np.ndarray) -> None:
+    """Give each ornament whose key is taken another that is as near its note, on the same side if possible."""
+    distances = keys - keys[owners]
+    ornaments = np.flatnonzero((distances != 0) & (np.abs(distances) < 12))
+    for note, others in _collisions(song, keys, ornaments):
+        key, side = int(keys[note]), int(np.sign(distances[note]))
+        taken = {int(keys[owners[note]]), *keys[others].tolist()}
+        nearby = (key, key - side, key + side, key - 2 * int(distances[note]))
+        keys[note] = next((other for other in nearby if other not in taken and 0 <= other < 128), key)
+
+
+def _collisions(song: Song, keys: np.ndarray, notes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each of the notes that now shares its key, from the last, and all the notes that are held with it."""
+    notes, others = held_together(song, notes).T
+    for note in np.unique(notes[keys[notes] == keys[others]])[::-1].tolist():
+        yield note, others[slice(*np.searchsorted(notes, [note, note + 1]))]
 
 
 def _free_keys(song: Song, keys: np.ndarray) -> np.ndarray:
     before = song.notes["key"]
-    notes, others = held_together(song, np.flatnonzero(keys != before)).T
-    for note in np.unique(notes[keys[notes] == keys[others]])[::-1]:
-        taken = set(keys[others[np.searchsorted(notes, note) : np.searchsorted(notes, note + 1)]].tolist())
+    for note, others in _collisions(song, keys, np.flatnonzero(keys != before)):
+        taken = set(keys[others].tolist())
         free = [key for key in _alternatives(int(keys[note]), int(before[note])) if key not in taken]
         if free:
             keys[note] = free[0]
