@@ -1,47 +1,65 @@
-"""Driving the app in headless Chromium, for its test and its benchmark."""
+"""Driving the app in a headless browser, for its tests and its benchmark."""
 
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+IN_FIREFOX = os.environ.get("UPMT_BROWSER") == "firefox"
+_PROGRAMS = ("firefox-esr", "firefox") if IN_FIREFOX else ("chromium", "chromium-browser", "google-chrome")
+PROGRAM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+PATIENCE_MS = 90_000
+
 _FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
-_SOUNDING = """([player, before]) => {
-    const audio = document.querySelector(`${player} #waveform > div`)?.shadowRoot?.querySelector("audio");
-    return audio && !audio.paused && audio.currentTime > 0 && audio.src !== before && audio.src;
+_SOUNDING = """(before) => {
+    const audio = document.getElementById("audio");
+    return !audio.paused && audio.currentTime > 0 && audio.src !== before && audio.src;
 }"""
 
 
 @contextmanager
-def open_page(url: str, **options: Any) -> Iterator[Page]:
-    """The app, once it has described its examples. Requests to any other server are refused."""
+def open_browser(flags: Sequence[str] = ()) -> Iterator[Browser]:
+    """The system's Chromium with some more flags, or with UPMT_BROWSER=firefox its Firefox."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS.split())
-        page = browser.new_page(**options)
-        page.set_default_timeout(90_000)
-        page.route(lambda address: not address.startswith((url, "blob:")), lambda route: route.abort())
-        page.goto(url)
-        for about in ("#favorites-about", "#song-about"):
-            page.locator(about).get_by_text("melody notes").wait_for()
-        yield page
+        if IN_FIREFOX:
+            preferences: dict[str, Any] = {"media.autoplay.default": 0}
+            browser = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=PROGRAM, firefox_user_prefs=preferences
+            )
+        else:
+            browser = playwright.chromium.launch(executable_path=PROGRAM, args=[*_FLAGS.split(), *flags])
+        yield browser
         browser.close()
 
 
-def upload(page: Page, box: str, path: Path) -> None:
-    """Drop a file on "#favorites" or "#song", and wait for the page to say what it found."""
-    page.locator(f"{box} input[type=file]").set_input_files(path)
-    page.locator(f"{box}-about").get_by_text(path.name).wait_for()
+@contextmanager
+def open_page(browser: Browser, url: str, **options: Any) -> Iterator[Page]:
+    """The app as a new visitor finds it."""
+    page = browser.new_page(**options)
+    page.set_default_timeout(PATIENCE_MS)
+    page.goto(url)
+    page.locator("#go").wait_for()
+    try:
+        yield page
+    finally:
+        page.context.close()
 
 
-def wait_until_loaded(page: Page, player: str) -> None:
-    """Wait for a player to know its length. Its button shows earlier, and does nothing until then."""
-    page.locator(f"{player} time").filter(has_not_text="0:00").first.wait_for()
+def settled(page: Page) -> None:
+    """Wait until the page shows the answer to all that was asked."""
+    page.locator("#desk[aria-busy=false]").wait_for()
 
 
-def wait_for_sound(page: Page, player: str = "#result-player", before: str = "") -> str:
-    """Wait until a player is playing something other than `before`, and return what."""
-    return page.wait_for_function(_SOUNDING, arg=[player, before], polling=20).json_value()
+def upload(page: Page, box: str, *paths: Path) -> None:
+    """Choose files in "#favorites", "#song" or "#profile", and wait for the page to say what it found."""
+    page.locator(f"{box} input[type=file]").set_input_files(paths)
+    settled(page)
+
+
+def wait_for_sound(page: Page, before: str = "") -> str:
+    """Wait until something other than `before` is sounding, and return its address."""
+    return page.wait_for_function(_SOUNDING, arg=before, polling=10).json_value()

@@ -1,19 +1,18 @@
-import dataclasses
 import os
 import urllib.error
 import urllib.request
+import wave
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 from gradio_client import handle_file
-from gradio_client.exceptions import AppError
+from gradio_client.exceptions import AppError, ValidationError
 
-from tests.songs import SONG, WALTZ, tune
+from tests.songs import FAVORITE, SONG, WALTZ, tune
 from upmt_hf.app import limits
-from upmt_hf.app.form import Form
-from upmt_hf.music.analysis import analyse
+from upmt_hf.app.state import Settings
 
 
 def transfer(client, **form):
@@ -24,6 +23,34 @@ def transfer(client, **form):
 @pytest.fixture
 def pair(files):
     return {"favorites": [handle_file(files / "favorite.mid")], "song": handle_file(files / "song.mid")}
+
+
+def test_the_documented_calls(visitor, pair, pipe):
+    client = visitor()
+    midi, wav, *_ = client.predict(**pair, api_name="/transfer")
+    second, *_ = client.predict(take=2, api_name="/take")
+    takes = pipe(SONG, favorite=FAVORITE, takes=3)
+    assert [Path(midi).read_bytes(), Path(second).read_bytes()] == [take.midi for take in takes[:2]]
+    with wave.open(wav) as sound:
+        assert 55 < sound.getnframes() / sound.getframerate() < 60
+    named = transfer(client, favorite_examples=["Greensleeves"], song_example="Oh! Susanna", instant=True)
+    assert named == pipe("oh-susanna", favorite="greensleeves", instant=True).midi
+
+
+def test_a_url_is_not_fetched(server, visitor, pair, hub):
+    url = f"{hub.url}/user/songs/resolve/main/song.mid"
+    for form in ({"song": handle_file(url)}, {"favorites": [handle_file(url)]}, {"bars": handle_file(url)}):
+        with pytest.raises(ValidationError, match="a URL is not fetched"):
+            transfer(visitor(), **pair | form)
+    with pytest.raises(urllib.error.HTTPError, match="422"):
+        urllib.request.urlopen(f"{server.local_url}gradio_api/file={url}")
+    assert not hub.requests
+
+
+def test_a_profile_brings_its_own_events(visitor, pair, pipe):
+    saved = visitor().predict(api_name="/save_profile", **pair, events=["pitch"], instant=True)["value"]
+    expected = pipe(SONG, favorite=FAVORITE, events="pitch", instant=True).midi
+    assert transfer(visitor(), song=pair["song"], profile=handle_file(saved)) == expected
 
 
 def test_eight_visitors_at_once_each_get_what_they_get_alone(visitor, files, pipe):
@@ -47,8 +74,8 @@ def test_eight_visitors_at_once_each_get_what_they_get_alone(visitor, files, pip
     "options",
     [
         {"strength": 0.4, "bars": "1-8,17-20", "hook": "5-6", "seed": 3, "transpose": -2},
-        {"events": ["pitch", "duration", "position"], "key": "favorite"},
-        {"range": "C4-E5", "track": 1, "takes": 2},
+        {"events": ["pitch"], "key": "favorite", "tempo": "80%"},
+        {"range": "C4-E5", "track": 1, "takes": 2, "calm": True, "keep_backing": True},
     ],
 )
 def test_the_controls_reach_the_pipeline(visitor, files, pair, pipe, options):
@@ -59,10 +86,10 @@ def test_the_controls_reach_the_pipeline(visitor, files, pair, pipe, options):
     assert transfer(visitor(), instant=True, **pair, **options) == expected
 
 
-def test_every_field_of_the_form_is_in_the_api_and_optional(visitor):
+def test_every_control_is_in_the_api_and_optional(visitor):
     parameters = visitor().view_api(return_format="dict")["named_endpoints"]["/transfer"]["parameters"]
     optional = {parameter["parameter_name"] for parameter in parameters if parameter["parameter_has_default"]}
-    assert {field.name for field in dataclasses.fields(Form)} - optional == {"favorite_tracks"}
+    assert set(Settings.model_fields) - optional == {"quotes"}
 
 
 def test_only_a_new_favorite_is_tuned_again_and_a_saved_profile_needs_none(visitor, files, pair, tunings):
@@ -81,7 +108,7 @@ def test_takes_belong_to_the_visitor_who_made_them(visitor, pair):
     owner = visitor()
     best = transfer(owner, **pair, instant=True, takes=3)
     third = Path(owner.predict(api_name="/take", take=3)[0]).read_bytes()
-    assert (analyse(third).lead.pitches != analyse(best).lead.pitches).any()
+    assert third != best
     with pytest.raises(AppError, match="no longer kept"):
         visitor().predict(api_name="/take", take=1)
 
@@ -94,7 +121,10 @@ def test_mistakes_get_their_cause_without_a_server_path(visitor, files, pair, mo
         ({"profile": handle_file(files / "song.mid")}, "^song.mid: this is not a profile"),
         ({"favorites": pair["favorites"] * 6}, "up to 5 favorites"),
         ({"events": []}, "choose what to transfer"),
-        ({"range": "<b>"}, "&lt;b&gt;"),
+        ({"range": "<b>"}, "<b>"),
+        ({"transpose": 2.5}, "transpose: .*integer"),
+        ({"takes": 6}, "from 1 to 5"),
+        ({"song": {"path": str(files / "song.mid")}}, "must be uploaded"),
         ({"key": "favorite", "transpose": 2}, "use one of them"),
     ]:
         with pytest.raises(AppError, match=cause):
@@ -114,6 +144,7 @@ def test_the_server_is_private_and_bounded(server, visitor, files):
     for path in (folder, files / "song.mid"):
         with pytest.raises(urllib.error.HTTPError, match="403"):
             urllib.request.urlopen(f"{server.local_url}gradio_api/file={path}")
-    (files / "huge.mid").write_bytes(SONG + bytes(limits.UPLOAD_BYTES))
+    with (files / "huge.mid").open("wb") as huge:
+        huge.truncate(limits.UPLOAD_BYTES + 1)
     with pytest.raises(ValueError, match="exceeds the maximum file size"):
         transfer(visitor(), song=handle_file(files / "huge.mid"))

@@ -1,10 +1,9 @@
-import gc
 import io
-import weakref
 import zipfile
 from dataclasses import replace
 
 import pytest
+from huggingface_hub.utils import _xet, build_hf_headers
 
 from upmt_hf.app import limits, profiles
 from upmt_hf.errors import ProfileError
@@ -37,17 +36,6 @@ def test_a_zip_round_trips_and_its_names_are_never_paths(tiny_profile, tmp_path)
     assert not list(tmp_path.iterdir())
 
 
-def test_tuned_models_are_kept_for_the_latest_visitors_only_and_go_with_them(pipe, tiny_profile):
-    copies, visitors = profiles.WorkingCopies(), [replace(tiny_profile) for _ in range(limits.MODELS + 2)]
-    models = [weakref.ref(pipe.tuned_model(copies.of(profile))) for profile in visitors]
-    gc.collect()
-    assert [model() is not None for model in models] == [False, False] + [True] * limits.MODELS
-    assert pipe.tuned_model(copies.of(visitors[-1])) is models[-1]()
-    visitors.clear()
-    gc.collect()
-    assert not any(model() for model in models)
-
-
 def test_a_visitor_does_not_choose_how_long_the_host_trains(tiny_profile):
     slow = replace(tiny_profile, recipe=Recipe(steps=2000, batch_size=64))
     assert profiles.from_zip("slow.zip", profiles.to_zip(slow)).recipe == Recipe.preset()
@@ -75,7 +63,7 @@ def test_the_hosts_token_and_cache_never_serve_a_visitor(hub, tiny_profile):
     Profile.from_pretrained("user/private")  # the host is logged in, and now has it in its cache
     assert same(profiles.from_hub(" user/private ", hub.token), tiny_profile)
     for token in ("", " ", "hf_another"):
-        with pytest.raises(ProfileError, match="enter your token"):
+        with pytest.raises(ProfileError, match="needs a token"):
             profiles.from_hub("user/private", token)
         with pytest.raises(ProfileError, match="token"):
             profiles.push(tiny_profile, "user/new", token, public=False)
@@ -93,8 +81,18 @@ def test_a_public_instant_profile_loads_without_a_token_unless_too_large(hub, ti
 def test_a_hub_id_is_never_a_folder_on_the_host(hub, tiny_profile, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tiny_profile.save_pretrained("user/local")
-    with pytest.raises(ProfileError, match="the Hub did not"):
+    with pytest.raises(ProfileError, match="no such Hub repository"):
         profiles.from_hub("user/local", "")
     for text in (str(tmp_path / "user/local"), "./user/local", "../local", ""):
         with pytest.raises(ProfileError, match="like user/name"):
             profiles.from_hub(text, "")
+
+
+def test_the_hub_clients_download_tickets_do_not_keep_a_token(hub, monkeypatch):
+    """The loopback Hub has no Xet storage, so the ticket is filed here, by the client's own functions."""
+    key = _xet._cache_key("ticket", build_hf_headers(token="hf_visitor"))
+    monkeypatch.setitem(_xet.XET_CONNECTION_INFO_CACHE, key, None)
+    _xet._key_lock(key)
+    with pytest.raises(ProfileError):
+        profiles.from_hub("user/absent", "hf_visitor")
+    assert key not in _xet.XET_CONNECTION_INFO_CACHE | _xet._XET_CONNECTION_INFO_KEY_LOCKS

@@ -3,15 +3,18 @@
 import io
 import re
 import tempfile
-import threading
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from weakref import WeakKeyDictionary
+from typing import Any
 
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.utils import _xet
 
+from upmt_hf import hub
 from upmt_hf.app import limits
 from upmt_hf.errors import ProfileError
 from upmt_hf.profile.profile import PROFILE, WEIGHTS, Profile
@@ -19,25 +22,6 @@ from upmt_hf.profile.recipe import Recipe
 
 _NEEDED = (PROFILE, WEIGHTS)
 _TOO_LARGE = f"the profile is larger than this page's limit of {limits.PROFILE_BYTES // 2**20} MB"
-
-
-class WorkingCopies:
-    """Stand-ins for the profiles in latest use.
-
-    The pipeline keeps a tuned model for as long as a profile lives. Given only stand-ins, it keeps few.
-    """
-
-    def __init__(self) -> None:
-        self._copies: WeakKeyDictionary[Profile, Profile] = WeakKeyDictionary()
-        self._lock = threading.Lock()
-
-    def of(self, profile: Profile) -> Profile:
-        """An equal profile, and the same one for as long as it is among the latest."""
-        with self._lock:
-            self._copies[profile] = copy = self._copies.pop(profile, None) or replace(profile)
-            for earlier in list(self._copies)[: -limits.MODELS]:
-                del self._copies[earlier]
-            return copy
 
 
 def to_zip(profile: Profile) -> bytes:
@@ -69,31 +53,36 @@ def from_zip(name: str, data: bytes) -> Profile:
 
 def from_hub(repo_id: str, token: str) -> Profile:
     """Download a profile past the host's cache, which would hand one visitor's private profile to the next."""
-    repo_id, credential = _checked(repo_id), token.strip() or False
-    files = {}
-    with tempfile.TemporaryDirectory(prefix="upmt-") as cache:
+    repo_id, files = _checked(repo_id), {}
+    asker: dict[str, Any] = {"token": token.strip() or False, "library_name": hub.LIBRARY}
+    with tempfile.TemporaryDirectory(prefix="upmt-") as cache, _forgetting(token), hub.explained(repo_id, ProfileError):
         for name in _NEEDED:
-            try:
-                found = get_hf_file_metadata(hf_hub_url(repo_id, name), token=credential)
+            # An instant profile has no weights, and `_loaded` names any other lack.
+            with suppress(RemoteEntryNotFoundError):
+                found = get_hf_file_metadata(hf_hub_url(repo_id, name), **asker)
                 if found.size is None or found.size > limits.PROFILE_BYTES:
                     raise ProfileError(f"{repo_id}: {_TOO_LARGE}")
-                path = hf_hub_download(repo_id, name, revision=found.commit_hash, token=credential, cache_dir=cache)
+                path = hf_hub_download(repo_id, name, revision=found.commit_hash, cache_dir=cache, **asker)
                 files[name] = Path(path).read_bytes()
-            except RemoteEntryNotFoundError:
-                continue  # an instant profile has no weights, and `_loaded` names any other lack
-            except ProfileError:
-                raise
-            except Exception as error:  # the client's errors and its HTTP library's have no common base
-                cause = "the Hub did not give it out; check the name, and enter your token if it is private"
-                raise ProfileError(f"{repo_id}: {cause}") from error
     return _loaded(repo_id, files)
 
 
-def push(profile: Profile, repo_id: str, token: str, *, public: bool) -> str:
-    """Upload a profile, and return its address. With no token the Hub client would use the host's."""
+def push(profile: Profile, repo_id: str, token: str, *, public: bool) -> hub.Pushed:
+    """Upload a profile. With no token the Hub client would use the host's."""
     if not token.strip():
         raise ProfileError("pushing needs your own Hugging Face token, with write access")
     return profile.push_to_hub(_checked(repo_id), private=not public, token=token.strip())
+
+
+@contextmanager
+def _forgetting(token: str) -> Iterator[None]:
+    """The Hub's client files its download tickets under the token that got them, and has no public way to drop one."""
+    try:
+        yield
+    finally:
+        for table in (_xet.XET_CONNECTION_INFO_CACHE, _xet._XET_CONNECTION_INFO_KEY_LOCKS):
+            for key in [key for key in list(table) if key.endswith(f"Bearer {token.strip()}")]:
+                table.pop(key, None)
 
 
 def _checked(repo_id: str) -> str:

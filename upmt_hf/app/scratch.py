@@ -1,4 +1,4 @@
-"""A private folder for uploads and results, in which everything expires."""
+"""A private folder for the API's uploads and results, in which everything expires."""
 
 import os
 import secrets
@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -18,10 +19,13 @@ class Scratch:
     """Gradio's folder while the context lasts.
 
     Gradio's own `delete_cache` has no size limit, and leaves folders and an empty file for each upload that is read.
+    `after_sweep` lets other things expire by the same clock.
     """
 
-    def __init__(self, lifetime: float, max_bytes: int = MAX_BYTES) -> None:
-        self.lifetime, self.max_bytes = lifetime, max_bytes
+    def __init__(
+        self, lifetime: float, max_bytes: int = MAX_BYTES, after_sweep: Callable[[], None] = lambda: None
+    ) -> None:
+        self.lifetime, self.max_bytes, self._after_sweep = lifetime, max_bytes, after_sweep
         self._closed = threading.Event()
 
     def __enter__(self) -> Self:
@@ -64,3 +68,4 @@ class Scratch:
         while not self._closed.wait(min(self.lifetime / 2, 30)):
             with suppress(OSError):
                 self.sweep()
+            self._after_sweep()

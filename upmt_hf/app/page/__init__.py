@@ -1,0 +1,1 @@
+"""The page: plain HTML that is drawn anew from the visitor's state after each command."""
