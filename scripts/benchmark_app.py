@@ -7,27 +7,39 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import combinations
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import psutil
 import typer
-from browser import open_page, upload, wait_for_sound, wait_until_loaded
+from browser import open_browser, open_page, upload
 from gradio_client import Client, handle_file
-from upmt_hf.render.fluidsynth import find_soundfont
+from playwright.sync_api import Page
 
-from upmt_hf import demo
-from upmt_hf.formats.reading import read_song
-from upmt_hf.music.analysis import analyse
-from upmt_hf.render.audio import render_audio
+from upmt_hf import UPMTPipeline, demo
 
 SPACE = Path(__file__).resolve().parents[1] / "spaces" / "app.py"
-# Eight different favorites: each example alone, then pairs.
-FAVORITES = [list(titles) for count in (1, 2) for titles in combinations(demo.SONGS, count)][:8]
+FAVORITES = [[title] for title in list(demo.SONGS)[:8]]
+OTHER_STRENGTH = 0.75
+LISTENING_MS = 3000  # before the visitor moves the slider
+# The sound began as long ago as the player says that it has played.
+_STOPWATCH = """() => {
+    const audio = document.getElementById("audio"), before = audio.src;
+    let acted;
+    for (const type of ["click", "input"]) addEventListener(type, (e) => (acted ??= e.timeStamp), { capture: true });
+    window.stopwatch = new Promise((resolve) => {
+        const polling = setInterval(() => {
+            if (audio.src === before || audio.paused || !audio.currentTime) return;
+            clearInterval(polling);
+            resolve((performance.now() - acted) / 1000 - audio.currentTime);
+        }, 10);
+    });
+}"""
 
 app = typer.Typer(help=__doc__, add_completion=False)
 
@@ -64,41 +76,40 @@ def transfer(client: Client, **form: Any) -> bytes:
     return Path(client.predict(api_name="/transfer", **form)[0]).read_bytes()
 
 
+def seconds_to_sound(page: Page, act: Callable[[], None]) -> float:
+    """From a visitor's act until a new sound starts, by the browser's own clock."""
+    page.evaluate(_STOPWATCH)
+    act()
+    return page.evaluate("window.stopwatch")
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """What some work returns, and its seconds."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
 @app.command()
-def click(favorite: Path, song: Path, runs: int = 3) -> None:
-    """Seconds from the click, and from a move of the slider, until the result is sounding."""
-    clicks, slides = [], []
-    with running_app() as (url, _):
+def click(favorite: Path, song: Path, runs: int = 5) -> None:
+    """Seconds until the result sounds, after the click and after a changed setting, beside the pipeline's alone."""
+    pipe = UPMTPipeline.from_pretrained()
+    pipe(demo.SONG, favorite=demo.FAVORITE)  # as the app warms up
+    measured = defaultdict(list)
+    with running_app() as (url, _), open_browser() as browser:
         for _run in range(runs):
-            with open_page(url) as page:
+            profile, learning = timed(partial(pipe.personalize, favorite))
+            _, first = timed(partial(pipe, song, profile=profile))
+            _, second = timed(partial(pipe, song, profile=profile, strength=OTHER_STRENGTH))
+            with open_page(browser, url) as page:
                 upload(page, "#favorites", favorite)
                 upload(page, "#song", song)
-                start = time.perf_counter()
-                page.click("#go")
-                first = wait_for_sound(page)
-                clicks.append(time.perf_counter() - start)
-                wait_until_loaded(page, "#favorite-player")
-                start = time.perf_counter()
-                page.locator("#strength input[type=range]").click()
-                wait_for_sound(page, before=first)
-                slides.append(time.perf_counter() - start)
-    music = read_song(song)
-    print(f"{song.name} lasts {music.seconds(music.notes['end'].max()):.0f} s")
-    for name, seconds in (("click to sound", clicks), ("slider to sound", slides)):
-        print(f"{name}: median {statistics.median(seconds):.1f} s, slowest {max(seconds):.1f} s")
-
-
-@app.command()
-def sound(song: Path) -> None:
-    """Seconds to render a song with each synthesizer."""
-    analysis = analyse(song)
-    for name, path in (("FluidSynth", os.environ["PATH"]), ("built-in", "")):
-        os.environ["PATH"] = path
-        if name == "built-in" or find_soundfont():
-            start, cpu = time.perf_counter(), sum(os.times()[:4])
-            audio = render_audio(analysis)
-            took = f"{time.perf_counter() - start:.1f} s ({sum(os.times()[:4]) - cpu:.1f} s of CPU)"
-            print(f"{name}: {len(audio.samples) / audio.rate:.0f} s of sound in {took}")
+                measured["click"].append((seconds_to_sound(page, partial(page.click, "#go")), learning + first))
+                page.wait_for_timeout(LISTENING_MS)
+                slide = partial(page.fill, "#strength", str(OTHER_STRENGTH))
+                measured["changed setting"].append((seconds_to_sound(page, slide), second))
+    for name, pairs in measured.items():
+        sound, alone = map(statistics.median, zip(*pairs, strict=True))
+        print(f"{name} to sound: {sound:.2f} s, {sound / alone:.2f} times the pipeline's {alone:.2f} s (medians)")
 
 
 @app.command()

@@ -130,7 +130,7 @@ def test_mistakes_get_their_cause_without_a_server_path(visitor, files, pair, mo
         with pytest.raises(AppError, match=cause):
             transfer(client, **pair | form, instant=True)
     assert transfer(client, **pair, instant=True) != SONG
-    for limit, cause in (("EVENTS", "up to 50 MIDI events"), ("MELODY_NOTES", "up to 50 melody notes")):
+    for limit, cause in (("MELODY_NOTES", "up to 50 melody notes"), ("EVENTS", "up to 50 MIDI events")):
         monkeypatch.setattr(limits, limit, 50)
         with pytest.raises(AppError, match=cause):
             transfer(client, **pair)

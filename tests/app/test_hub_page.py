@@ -77,5 +77,5 @@ def test_the_server_holds_no_token_after_a_request(server, hub):
             break
         time.sleep(0.2)
     assert not holders(secret)
-    kept = {"token": f"hf_{secret}"}
-    assert kept["token"] in holders(secret)
+    kept = [{"token": f"hf_{secret}"}]
+    assert holders(secret) == [kept[0]["token"]]

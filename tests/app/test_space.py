@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[2]
 def test_the_space_installs_what_the_package_needs():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     listed = (ROOT / "spaces/requirements.txt").read_text().splitlines()
-    assert [line for line in listed if not line.startswith(("#", "-"))] == project["dependencies"]
+    gradio, *web = project["optional-dependencies"]["app"]
+    assert [line for line in listed if not line.startswith(("#", "-"))] == project["dependencies"] + web
     card = SpaceCard.load(ROOT / "spaces/README.md").data
-    assert card.sdk_version in Requirement(project["optional-dependencies"]["app"][0]).specifier
+    assert card.sdk_version in Requirement(gradio).specifier
     assert (ROOT / "spaces" / card.app_file).is_file()

@@ -40,8 +40,10 @@ _CONTROLS = {
 }
 _FOLDED = ("range", "bars", "hook", "key", "method", "seed", "events", "keep_backing", "instant")
 _OPTION = "|".join(_CONTROLS)
+# Patterns of advice that is meant for a command line or a program, and what to do here.
 _PAGE_WORDS = {
     "hook and quotes both say what to quote: use one of them": "untick the hooks, or empty “Another passage to quote”",
+    r"add #\S+ to the file's name": "save it as a file of its own",
     "`hf auth login`": "enter yours in the box",
     "publish with --public": "tick “Push it as public”",
     "`upmt inspect`": "the Melody menu",
@@ -57,7 +59,7 @@ _LONGEST_NAME = 40  # characters of a part's name
 def plain(message: str) -> str:
     """A message of the package's, with the page's controls in place of options and commands."""
     for words, ours in _PAGE_WORDS.items():
-        message = message.replace(words, ours)
+        message = re.sub(words, ours, message)
     option = rf"(?:^|--)({_OPTION})(?=[ :,;)]|$)"
     message = re.sub(option, lambda found: f"“{_CONTROLS[found[1]]}”", message)
     names_a_file = re.match(r"[^:]*[./][^:]*: ", message)

@@ -80,11 +80,16 @@ async function download(id) {
   const name = link.download;
   tell(`Preparing ${name}…`);
   const answer = await fetch(link.href).catch(() => null);
-  if (!answer?.ok) return tell(answer ? await answer.text() : "No connection. Try again in a moment.");
+  if (!answer?.ok) return tell(await refusal(answer));
   const href = URL.createObjectURL(await answer.blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   tell("");
+}
+
+async function refusal(answer) {
+  if (!answer) return "No connection. Try again in a moment.";
+  return (await answer.json().catch(() => null))?.detail ?? "The server could not do that.";
 }
 
 async function sing(command) {
@@ -118,9 +123,10 @@ async function fill(box) {
   const address = () => box.dataset.picture ?? box.dataset.fragment;
   const asked = address();
   const answer = await fetch(asked).catch(() => null);
-  const content = answer?.ok && box.dataset.picture ? await answer.blob() : await answer?.text();
-  if (!answer || address() !== asked) return;
-  if (!answer.ok) box.textContent = content;
+  const content = await (answer?.ok ? answer[box.dataset.picture ? "blob" : "text"]() : refusal(answer));
+  if (address() !== asked) return;
+  if (!answer) picturesDue = setTimeout(() => pictures.observe(box), PICTURE_DELAY_MS);
+  else if (!answer.ok) box.textContent = content;
   else if (box.dataset.fragment) box.innerHTML = content;
   else {
     const image = Object.assign(new Image(), { src: URL.createObjectURL(content), alt: box.dataset.alt });
