@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from miditok.constants import MIDI_INSTRUMENTS
 
 from upmt_hf.app.state import Settings
+from upmt_hf.editing.changes import Change
 from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead, Section
@@ -123,6 +123,6 @@ def sung(syllables: Iterable[str]) -> str:
     return " ".join("".join(syllables).replace("-", "").split())
 
 
-def change(song: Song, found: Any) -> tuple[str, str]:
+def change(song: Song, found: Change) -> tuple[str, str]:
     """A part that has changed, and how and where."""
     return part_name(song, found.part), f"{_CHANGES[found.kind]}, in {bars_named(found.bars)}"
