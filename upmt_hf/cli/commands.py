@@ -13,7 +13,7 @@ from upmt_hf.cli import console, report, tasks, workers
 from upmt_hf.cli.batch import plan_jobs
 from upmt_hf.cli.inspection import inspection
 from upmt_hf.cli.tasks import Reader
-from upmt_hf.editing.rewrite import recognise
+from upmt_hf.editing.recognise import recognise
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.music.metrics import Tune, evaluate, overlaps_by_bar, transposition
 from upmt_hf.options import DEFAULT_STRENGTH, Options
@@ -52,7 +52,9 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 @cli.command()
 def demo(output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A folder.")] = "upmt-demo") -> None:
     """Transfer one packaged song to another, and write MIDI, MP3, a lead sheet and a picture."""
-    transfer([demo_songs.SONG], f"{Path(output)}/", favorite=[demo_songs.FAVORITE], mp3=True, sheet=True, plot=True)
+    song = Path(demo_songs.SONG.stem)  # its name reads better than its path, unless a file here has that name
+    inputs = [demo_songs.SONG if song.exists() else song]
+    transfer(inputs, f"{Path(output)}/", favorite=[demo_songs.FAVORITE], mp3=True, sheet=True, plot=True)
 
 
 @cli.command()
