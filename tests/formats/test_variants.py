@@ -108,7 +108,7 @@ def fields(lead):
 @pytest.fixture(scope="module")
 def transfer(pipe):
     profile = pipe.personalize(songs.SONG, instant=True)
-    return lambda raw: pipe(raw, profile=profile)
+    return lambda raw: pipe(raw, profile=profile, events="pitch")
 
 
 @pytest.fixture(scope="module")
