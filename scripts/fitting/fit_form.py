@@ -30,11 +30,11 @@ _WIDTH, _BATCH, _VARIANTS = 48, 10, 3
 _POP_WEIGHT = 2.0  # a pop song is drawn so much more often than another piece
 _NO_BACKING, _BARS_OUT, _MORE_VERSES = 0.25, 0.15, 0.4  # shares of the examples
 _HIDDEN_FEATURES = 0.08
-_WEIGHTS = Cues(bar=0.3, section=1.0, chorus=1.0)  # type: ignore[arg-type]
+_WEIGHTS = Cues(bar=0.3, section=1.0, chorus=1.0, pop=0.02)  # type: ignore[arg-type]
 
 
 class Example(NamedTuple):
-    """A piece's graph, and for each beat the `Cues` that are true of it: (beats, 3), or `UNKNOWN`."""
+    """A piece's graph, and for each beat the `Cues` that are true of it: (beats, cues), or `UNKNOWN`."""
 
     graph: Graph
     labels: np.ndarray
@@ -48,7 +48,7 @@ def peoples_labels(piece: Piece, beats: np.ndarray) -> np.ndarray:
         bars[inside] = (beats[inside] - section.start) % (4 * STEPS) == 0
     chosen = piece.readings, [choruses(piece.lead, reading) for reading in piece.readings]
     starts = [np.mean([np.isin(beats, [s.start for s in reading]) for reading in each], axis=0) for each in chosen]
-    return np.column_stack([bars, *starts])
+    return np.column_stack([bars, *starts, np.ones(len(beats))])
 
 
 def regular_labels(lead: Lead, beats: np.ndarray, verse: range, verses: int) -> np.ndarray:
@@ -61,13 +61,15 @@ def regular_labels(lead: Lead, beats: np.ndarray, verse: range, verses: int) -> 
         starts = (bar % (8 if len(verse) % 8 == 0 else 4) == 0).astype(float)
     else:
         starts = np.select([bar == 0, (bar < 3) | (bar > len(verse) - 3)], [1, 0], UNKNOWN)
-    return np.column_stack([downbeats, np.where(downbeats & inside, starts, 0), np.full(len(beats), UNKNOWN)])
+    sections = np.where(downbeats & inside, starts, 0)
+    return np.column_stack([downbeats, sections, np.full(len(beats), UNKNOWN), np.zeros(len(beats))])
 
 
 def verse_bars(lead: Lead) -> range:
     """The bars from the first downbeat of the melody to its end. A last note tied over may fill a four-bar line."""
     first, last = lead.bars.index(lead.onsets[[0, -1]]).tolist()
-    first += lead.onsets[0] - lead.bars.starts[first] >= bar_length(lead.metre) / 2
+    late = (lead.onsets[0] - lead.bars.starts[first]) / bar_length(lead.metre)
+    first += late >= 0.5 or (late > 0 and (last - first) % 4 in (0, 3))
     count = last + 1 - first
     return range(first, first + count + (count % 4 == 3))
 

@@ -9,46 +9,77 @@ from upmt_hf.music.lead import Lead
 from upmt_hf.theory.metre import bar_length
 
 _OPENING_SYLLABLES = 8
-_LONGEST_VERSE = 40  # bars; a tune that is no longer, however often it is sung, is known by its first line
+_SAME_WORDS = 0.7  # the share of a letter's sections that must open with the same words
+_LEAST_SHARE = 0.25  # of the notes, for a chorus outside pop
+_VERSE_BARS, _REFRAIN_BARS = 16, 32  # the least, and the usual, in the songs of around 1900
 
 
-def find_chorus(lead: Lead, chances: np.ndarray, words: Sequence[str] = (), marks: Sequence[int] = ()) -> str | None:
+def find_chorus(
+    lead: Lead, chances: np.ndarray, is_pop: bool, words: Sequence[str] = (), marks: Sequence[int] = ()
+) -> str | None:
     """The chorus's letter, or None. Markers decide first, then words that return, then the music.
 
     Args:
         lead: A melody with lines and sections.
         chances: For each section, how much it sounds like a chorus.
+        is_pop: Whether it sounds like a pop song, in which a chorus is the rule.
         words: The syllable of each note, if there are lyrics.
         marks: The steps of markers that name a chorus.
     """
-    by_letter = defaultdict(list)
-    for index, section in enumerate(lead.sections):
-        by_letter[section.label].append(index)
-    if len(by_letter) < 2:
+    letters = "".join(section.label for section in lead.sections)
+    if len(set(letters)) < 2:
         return None
     if marks:
         return min(lead.sections, key=lambda section: abs(section.start - marks[0])).label
 
-    returning = [letter for letter, sections in by_letter.items() if len(sections) > 1]
-    texts = {letter: [_opening(lead, words, index) for index in by_letter[letter]] for letter in returning}
-    sung = [letter for letter in returning if all(texts[letter])]
-    refrains = [letter for letter in sung if 2 * max(Counter(texts[letter]).values()) > len(texts[letter])]
-    if len(sung) > len(refrains) > 0:
-        returning = refrains
-    elif _is_one_verse(lead):
-        return None
-    return max(returning, key=lambda letter: chances[by_letter[letter]].mean(), default=None)
+    def likeliest(choices: list[str]) -> str | None:
+        return max(choices, key=lambda letter: chances[np.array(list(letters)) == letter].mean(), default=None)
+
+    returning = [letter for letter, count in Counter(letters).items() if count > 1]
+    same_words = _keep_their_words(lead, words)
+    if len(set(same_words.values())) > 1:
+        return likeliest([letter for letter, same in same_words.items() if same])
+    if is_pop:
+        return likeliest(returning)
+    if refrain := _closing_refrain(lead, letters):
+        return refrain
+
+    best = likeliest(returning)
+    all_verses = bool(same_words) and not any(same_words.values())
+    return best if best and not all_verses and _answers_the_verse(lead, letters, best) else None
 
 
-def _opening(lead: Lead, words: Sequence[str], section: int) -> str:
-    notes = lead.section_notes[section]
-    syllables = [syllable for syllable in words[notes.start : notes.stop] if syllable][:_OPENING_SYLLABLES]
-    return "".join(filter(str.isalpha, "".join(syllables).casefold()))
+def _answers_the_verse(lead: Lead, letters: str, letter: str) -> bool:
+    """Whether a letter takes turns with the opening and lies above it, in a song that is not one tune over and over."""
+    notes = np.repeat(list(letters), [len(each) for each in lead.section_notes])
+    takes_turns = letters[0] in letters[letters.index(letter) : letters.rindex(letter)]
+    is_strophic = letters in (letters + letters)[1:-1]
+    is_higher = lead.pitches[notes == letter].mean() > lead.pitches[notes == letters[0]].mean()
+    return takes_turns and is_higher and not is_strophic and (notes == letter).mean() >= _LEAST_SHARE
 
 
-def _is_one_verse(lead: Lead) -> bool:
-    """Whether the song is one short tune, sung once or several times over."""
-    letters = [section.label for section in lead.sections]
-    bars = np.cumsum([section.end - section.start for section in lead.sections]) / bar_length(lead.metre)
-    periods = range(1, np.searchsorted(bars, _LONGEST_VERSE, side="right") + 1)
-    return any(letters == letters[:period] * (len(letters) // period) for period in periods)
+def _keep_their_words(lead: Lead, words: Sequence[str]) -> dict[str, bool]:
+    """For each letter that is sung more than once, whether it starts a sentence, and the same one each time."""
+    openings = defaultdict(list)
+    for section, notes in zip(lead.sections, lead.section_notes, strict=True):
+        syllables = [syllable for syllable in words[notes.start : notes.stop] if syllable][:_OPENING_SYLLABLES]
+        before = "".join(words[max(notes.start - _OPENING_SYLLABLES, 0) : notes.start]).rstrip()
+        if syllables and not before.endswith(","):
+            openings[section.label].append("".join(filter(str.isalpha, "".join(syllables).casefold())))
+    return {
+        letter: max(Counter(texts).values()) >= _SAME_WORDS * len(texts)
+        for letter, texts in openings.items()
+        if len(texts) > 1
+    }
+
+
+def _closing_refrain(lead: Lead, letters: str) -> str | None:
+    """The letter that opens 32 closing bars of new music after a verse, as "Daisy, Daisy" does."""
+    starts = np.array([section.start for section in lead.sections])
+    bars = (starts - starts[0]) / bar_length(lead.metre)
+    total = (lead.sections[-1].end - starts[0]) / bar_length(lead.metre)
+    opening = int(np.abs(total - bars - _REFRAIN_BARS).argmin())
+    verse, refrain = letters[:opening], letters[opening:]
+    is_square = (bars % 8 == 0).all() and abs(total - bars[opening] - _REFRAIN_BARS) <= 2
+    is_verse = bars[opening] >= _VERSE_BARS and len(set(verse)) < len(verse)
+    return refrain[0] if is_square and is_verse and refrain[0] not in verse and verse[0] not in refrain else None

@@ -39,11 +39,19 @@ class Beats(NamedTuple):
 
 
 class Cues(NamedTuple):
-    """For each beat, the chance that something starts there, whatever the file's bar lines say."""
+    """Chances for each beat, whatever the file's bar lines say.
+
+    Attributes:
+        bar: That a bar starts there.
+        section: That a section does.
+        chorus: That the chorus does, if there is one.
+        pop: That this is a pop song, and not a hymn, folk tune or art song.
+    """
 
     bar: np.ndarray
     section: np.ndarray
     chorus: np.ndarray
+    pop: np.ndarray
 
 
 def beats_of(lead: Lead) -> Beats:

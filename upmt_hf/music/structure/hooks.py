@@ -17,6 +17,7 @@ SPEEDS = (1, 2, 0.5)  # a rhythm stays itself at half or double speed
 
 _FEWEST_PITCHES = 3
 _HELD = 0.2  # the least clarity of a breath that may end a hook
+_LINE_END = 1.5  # counts as so much clarity
 _MOST_SHARED = 0.25  # of a hook's notes, with better hooks
 _CANDIDATES = 8  # that are tried for each hook wanted
 
@@ -114,11 +115,12 @@ def _commonest(lead: Lead, starts: list[int]) -> list[int]:
 def _passage(lead: Lead, clarity: np.ndarray, start: int) -> range:
     """The line that starts at a note: with the next if it is short, and cut at its clearest breath if it is long."""
     stops = np.arange(min(start + SHORTEST_HOOK, len(lead)), min(start + LONGEST_COPY, len(lead)) + 1)
-    inside = stops.clip(max=len(lead) - 1)
-    ends_line = (stops == len(lead)) | lead.line_starts[inside]
-    is_held = (stops == len(lead)) | (clarity[inside] > _HELD)
-    whole = [stop for stop in stops[ends_line & is_held].tolist() if not _is_faceless(lead, range(start, stop))]
-    return range(start, whole[0] if whole else int(stops[(clarity[inside] + ends_line).argmax()]))
+    ends_line = np.append(lead.line_starts, True)[stops]
+    breath = np.append(clarity, clarity[0])[stops]
+    has_face = np.array([not _is_faceless(lead, range(start, stop)) for stop in stops])
+    whole = ends_line & has_face & (breath > _HELD)
+    best = whole.argmax() if whole.any() else (breath + _LINE_END * (ends_line + 2 * has_face)).argmax()
+    return range(start, int(stops[best]))
 
 
 def _is_faceless(lead: Lead, notes: range) -> bool:

@@ -8,46 +8,46 @@ import numpy as np
 
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.structure.form import find_repeats, windows
-from upmt_hf.theory.metre import STEPS
-
-SHORT_LINE, LONG_LINE = 6, 16  # notes; a line beyond either needs the better reason
+from upmt_hf.theory.metre import STEPS, bar_length
 
 # The unit of all these is a breath's clarity: 1 is a note that lasts twice as long as those around it.
 _CUT_COST = 1.55
-_CLEAREST_HOLD = 3.0
+_NO_BREATH, _CLEAREST_HOLD = -0.4, 3.0
 _REST = 0.7  # for each quarter note of silence, up to two
-_IN_STEP = {1: 0.25, 2: 0.35, 4: 0.6}  # for starting as the section did, a multiple of so many bars later
+_IN_STEP = {1: 0.2, 2: 0.3, 4: 0.4}  # for starting as the section did, a multiple of so many bars later
 _AT_BAR_LINE = 0.1
-_SHORT_COST, _LONG_COST = 0.45, 0.4  # for each note missing or over
+_EVERY_FOUR_BARS = 0.4  # for the clearest start near every fourth bar line of a section
+_SQUARE = 1.6  # times as much do those three count in a hymn or folk tune
+_ALIKE = 1.5  # for doing as most repeats of a passage do
 _BRIEF_COST = 0.5  # for each second that a line lasts less than _BRIEF_SECONDS
 _BRIEF_SECONDS = 2.5
 _WORD_GOES_ON, _COMMA, _FULL_STOP = -3.0, 0.6, 1.2
 _LATE_START = 1.0  # for each quarter note by which a section's first line would leave out notes after its bar line
 _EARLY_START = 0.15  # for each quarter note of pickup
-_MOST_NOTES = 28
+_MOST_NOTES, _LONGEST_MELISMA = 28, 6
+_LENGTH_COSTS = np.interp(range(_MOST_NOTES + 1), [1, 3, 6, 16, _MOST_NOTES], [6, 1.6, 0, 0, 6]).tolist()  # by notes
 
 
 def breaths(lead: Lead, words: Sequence[str] = ()) -> np.ndarray:
     """How clearly a singer could breathe before each note: 1 after a note twice as long as those around it."""
     gaps = lead.gaps[:-1]
     usual = np.exp(windows(np.pad(np.log(lead.gaps), 6, mode="reflect"), 13).mean(axis=1))[:-1]
-    held = np.clip(np.log2(gaps / usual), -1, _CLEAREST_HOLD)
+    held = np.minimum(np.log2(gaps / usual), _CLEAREST_HOLD)
     silence = np.clip((gaps - lead.durations[:-1]) / STEPS - 0.25, 0, 2)
     before_longer = np.clip(np.log2(lead.gaps[1:] / gaps), 0, 1)  # the breath would come after that one
-    clarity = held + _REST * silence - 0.5 * before_longer
+    clarity = np.maximum(held + _REST * silence - 0.5 * before_longer, _NO_BREATH)
     return np.append(_CLEAREST_HOLD + 2 * _REST, clarity) + _punctuation(words, len(lead))
 
 
-def opening_notes(lead: Lead, starts: np.ndarray, clarity: np.ndarray, bar: int) -> np.ndarray:
+def opening_notes(lead: Lead, starts: np.ndarray, clarity: np.ndarray) -> np.ndarray:
     """The first note, pickup included, of what begins at each of some bar lines; `len(lead)` if nothing does.
 
     Args:
         lead: The melody.
         starts: The bar lines, in steps.
         clarity: The melody's `breaths`.
-        bar: The steps in a bar.
     """
-    found = []
+    bar, found = bar_length(lead.metre), []
     for start in starts.tolist():
         first, inside, last = np.searchsorted(lead.onsets, [start - bar + STEPS // 2, start - STEPS // 2, start + bar])
         notes = np.arange(first, min(max(last, inside + 1), len(lead)))
@@ -58,28 +58,50 @@ def opening_notes(lead: Lead, starts: np.ndarray, clarity: np.ndarray, bar: int)
     return np.array(found, int)
 
 
-def find_lines(lead: Lead, clarity: np.ndarray, openings: np.ndarray, bar: int) -> np.ndarray:
+def find_lines(lead: Lead, clarity: np.ndarray, openings: np.ndarray, starts: np.ndarray, square: bool) -> np.ndarray:
     """True for each note that starts a line. Passages that repeat each other are cut alike.
 
     Args:
         lead: The melody.
         clarity: Its `breaths`.
         openings: The first note of each section, the first being 0.
-        bar: The steps in a bar.
+        starts: The step of each section's first bar line.
+        square: Whether the tune is of a kind whose lines keep to two or four bars, with or without a rest.
     """
-    since_opening = lead.onsets - lead.onsets[openings[np.searchsorted(openings, np.arange(len(lead)), "right") - 1]]
-    in_step = sum(gain * (since_opening % (bars * bar) == 0) for bars, gain in _IN_STEP.items())
-    at_bar_line = np.diff(lead.bar_numbers, prepend=0) > 0
     twins = _twin_joints(lead)
-    gains = _shared(clarity + in_step + _AT_BAR_LINE * at_bar_line, twins) - _CUT_COST
-
+    metrical = _metrical_gains(lead, clarity, openings, starts)
+    gains = _shared(clarity + (_SQUARE if square else 1) * metrical, twins) - _CUT_COST
     seconds = np.append(0, np.cumsum(lead.gaps / STEPS * 60 / np.median(lead.tempos)))
-    starts = np.zeros(len(lead), bool)
-    for first, stop in pairwise([*openings.tolist(), len(lead)]):
-        starts[first + _best_cuts(gains[first:stop].tolist(), seconds[first : stop + 1].tolist())] = True
-    starts = _shared(starts, twins) >= 0.5
-    starts[openings] = True
-    return starts
+
+    def divided(gains: np.ndarray) -> np.ndarray:
+        line_starts = np.zeros(len(lead), bool)
+        for first, stop in pairwise([*openings.tolist(), len(lead)]):
+            line_starts[first + _best_cuts(gains[first:stop].tolist(), seconds[first : stop + 1].tolist())] = True
+        return line_starts
+
+    apart = divided(gains)
+    votes = _shared(apart, twins)
+    line_starts = apart if (votes == apart).all() else divided(gains + np.where(votes >= 0.5, _ALIKE, -_ALIKE))
+
+    # `Lead.section_notes` knows a section's first line as the one that starts nearest its bar line.
+    for step, reach in zip(starts[1:], np.abs(lead.onsets[openings] - starts)[1:], strict=True):
+        line_starts[slice(*np.searchsorted(lead.onsets, [step - reach, step + reach + 1]))] = False
+    line_starts[openings] = True
+    return line_starts
+
+
+def _metrical_gains(lead: Lead, clarity: np.ndarray, openings: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """What each note gains, as the start of a line, by its place in the bars of its section."""
+    bar = bar_length(lead.metre)
+    section = np.searchsorted(openings, np.arange(len(lead)), side="right") - 1
+    since_opening = lead.onsets - lead.onsets[openings[section]]
+    gains = _AT_BAR_LINE * (np.diff(lead.bar_numbers, prepend=0) > 0)
+    for bars, gain in _IN_STEP.items():
+        gains += gain * (since_opening % (bars * bar) == 0)
+    fourth_bars = np.unique(lead.onsets - (lead.onsets - starts[section]) % (4 * bar))
+    leading = opening_notes(lead, fourth_bars, clarity + _SQUARE * gains)
+    gains[leading[leading < len(lead)]] += _EVERY_FOUR_BARS
+    return gains
 
 
 def _punctuation(words: Sequence[str], notes: int) -> np.ndarray:
@@ -90,7 +112,7 @@ def _punctuation(words: Sequence[str], notes: int) -> np.ndarray:
     for earlier, later in pairwise(sung):
         joint = words[earlier][-1] + words[later][0]
         mark = unicodedata.normalize("NFKC", words[earlier]).rstrip(" \"')\u201d\u2019")[-1:]
-        if later - earlier <= SHORT_LINE:  # a longer run without words is an interlude
+        if later - earlier <= _LONGEST_MELISMA:  # a longer run without words is an interlude
             says[earlier + 1 : later] = _WORD_GOES_ON
         if "-" in joint or (has_spaces and joint == joint.strip()):
             says[later] = _WORD_GOES_ON
@@ -113,12 +135,11 @@ def _shared(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def _best_cuts(gains: list[float], seconds: list[float]) -> np.ndarray:
     """The first note of each line in the best division of some notes, given each note's gain as a start."""
-    costs = [_SHORT_COST * max(SHORT_LINE - n, 0) + _LONG_COST * max(n - LONG_LINE, 0) for n in range(_MOST_NOTES + 1)]
     totals, previous = [0.0], [0]
     for stop in range(1, len(seconds)):
         brief_from = seconds[stop] - _BRIEF_SECONDS
         total, start = max(
-            (totals[at] + gains[at] - costs[stop - at] - _BRIEF_COST * max(seconds[at] - brief_from, 0), at)
+            (totals[at] + gains[at] - _LENGTH_COSTS[stop - at] - _BRIEF_COST * max(seconds[at] - brief_from, 0), at)
             for at in range(max(stop - _MOST_NOTES, 0), stop)
         )
         totals.append(total)

@@ -27,21 +27,17 @@ def outlined(lead: Lead, backing: Notes = NO_NOTES, words: Sequence[str] = (), m
     cues = hear_cues(lead, beats, backing)
     starts = section_starts(cues, beats, *_beat_of(beats, lead.onsets[[0, -1]]).tolist())
 
-    openings = np.append(0, opening_notes(lead, beats.steps[starts[1:]], clarity, bar))
+    openings = np.append(0, opening_notes(lead, beats.steps[starts[1:]], clarity))
     starts, openings = _with_notes(lead, beats, starts, openings, bar)
     steps = beats.steps[starts]
-    line_starts = find_lines(lead, clarity, openings, bar)
-    for step, opening in zip(steps[1:].tolist(), openings[1:].tolist(), strict=True):
-        # `Lead.section_notes` knows a section's first line as the one that starts nearest its bar line.
-        reach = abs(lead.onsets[opening] - step)
-        line_starts[slice(*np.searchsorted(lead.onsets, [step - reach, step + reach + 1]))] = False
-    line_starts[openings] = True
+    is_pop = bool(cues.pop.mean() > 0.5)
+    line_starts = find_lines(lead, clarity, openings, steps, square=not is_pop)
 
     ends = _ends(lead, steps, openings, bar)
     letters = section_letters(beats, starts, np.maximum(np.searchsorted(beats.steps, ends), starts + 1))
     sections = tuple(map(Section, steps.tolist(), ends.tolist(), letters))
     lead = replace(lead, line_starts=line_starts, sections=sections)
-    chorus = find_chorus(lead, cues.chorus[starts], words, marks)
+    chorus = find_chorus(lead, cues.chorus[starts], is_pop, words, marks)
     return replace(lead, sections=tuple(replace(each, chorus=each.label == chorus) for each in sections))
 
 

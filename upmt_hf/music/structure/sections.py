@@ -15,7 +15,8 @@ _OVERLONG_COST = 0.04  # for each bar beyond _LONG_BARS
 _SHORTEST_BARS, _LONG_BARS = 3, 16
 _RIVALS = 48  # earlier candidates that a section may start at
 
-_SAME_LETTER = 0.66  # likeness, from 0 to 1
+_SAME_LETTER = 0.68  # likeness, from 0 to 1
+_OPENING_BARS = 4
 _COMPARED = 4  # sections of each letter
 
 
@@ -48,7 +49,10 @@ def section_letters(beats: Beats, starts: np.ndarray, ends: np.ndarray) -> list[
     letters = []
     for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
         own = beats.prints[start:end]
-        likeness = {letter: max(_likeness(own, other) for other in kin[:_COMPARED]) for letter, kin in families.items()}
+        likeness = {
+            letter: max(_likeness(own, other, beats.in_bar) for other in kin[:_COMPARED])
+            for letter, kin in families.items()
+        }
         if max(likeness.values(), default=0) < _SAME_LETTER and len(families) < len(ascii_uppercase):
             letters.append(ascii_uppercase[len(families)])
         else:
@@ -57,7 +61,9 @@ def section_letters(beats: Beats, starts: np.ndarray, ends: np.ndarray) -> list[
     return letters
 
 
-def _likeness(one: np.ndarray, other: np.ndarray) -> float:
-    """Of two sections' fingerprints. Endings vary most, so the later beats count less."""
+def _likeness(one: np.ndarray, other: np.ndarray, bar: int) -> float:
+    """Of two sections' fingerprints. They must also open alike, since a chorus often ends as its verse does."""
     shared = min(len(one), len(other))
-    return round(float(np.average((one[:shared] * other[:shared]).sum(axis=1), weights=np.linspace(2, 1, shared))), 4)
+    by_beat = (one[:shared] * other[:shared]).sum(axis=1)
+    opening = by_beat[: _OPENING_BARS * bar].mean()
+    return round(float(min(opening, (opening + by_beat.mean()) / 2)), 4)
