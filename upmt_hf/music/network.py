@@ -24,10 +24,13 @@ class Graph(NamedTuple):
 def score(path: Path, graph: Graph) -> np.ndarray:
     """Each item's log odds against its group having no melody, by the weights in an .npz file."""
     weights = _weights(path)
-    state = graph.features.astype(np.float32) @ weights["embed"] + weights["embed_bias"]
+    state = graph.features.astype(np.float32, copy=False) @ weights["embed"] + weights["embed_bias"]
+    sources = np.empty((len(state), 3), int)  # each item hears itself and its two links
+    sources[:, 0] = np.arange(len(state))
     for links, weight, bias in zip(graph.links, weights["layers"], weights["layer_biases"], strict=True):
-        active = np.maximum(state, 0)
-        state += np.hstack([active, active[links].reshape(len(active), -1)]) @ weight + bias
+        sources[:, 1:] = links
+        state += np.maximum(state, 0).take(sources, axis=0).reshape(len(state), -1) @ weight
+        state += bias
     return (np.maximum(state, 0) @ weights["head"]).astype(float)
 
 

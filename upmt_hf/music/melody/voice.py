@@ -39,7 +39,7 @@ def in_order(notes: np.ndarray) -> np.ndarray:
 def onset_groups(notes: np.ndarray) -> np.ndarray:
     """Number the onsets from 0. Notes that start within `SAME_ONSET` of an onset's first note share it."""
     starts, reach = notes["start"], SAME_ONSET + 1e-6
-    opens = np.diff(starts, prepend=-np.inf) > reach
+    opens = starts - np.append(-np.inf, starts[:-1]) > reach
     # Only in a slowly spread chord is a note close to the one before it, and yet far from the first.
     firsts = np.maximum.accumulate(np.where(opens, starts, -np.inf))
     first = -np.inf
@@ -51,7 +51,7 @@ def onset_groups(notes: np.ndarray) -> np.ndarray:
 
 def best_of_groups(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The position of the first highest score in each group. Groups are numbered in order from 0, with none empty."""
-    firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+    firsts = np.flatnonzero(groups != np.append(-1, groups[:-1]))
     best = np.flatnonzero(scores == np.maximum.reduceat(scores, firsts)[groups])
     return best[np.searchsorted(best, firsts)]
 
