@@ -7,7 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
 from upmt_hf.editing.calm import calmed
+from upmt_hf.editing.changes import Change, changed_parts
 from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.editing.tempo import at_tempo
 from upmt_hf.generation.passage import Source, Take, output_notes
@@ -54,7 +57,15 @@ class Result:
     def of(cls, source: Analysis, take: Take, profile: Profile, options: Options, notices: list[str]) -> Self:
         """Write a take into its song's file."""
         shift = song_shift(source.lead, profile.favorites[0], options)
-        output = rewritten = rewrite(source, take.lead, shift)
+        output = rewritten = rewrite(
+            source,
+            take.lead,
+            shift,
+            quoted=np.concatenate([np.full(len(passage), passage.role == "quote") for passage in take.passages]),
+            keep_backing=not options.moves_backing,
+            bars=options.bars,
+            as_written=options.method == "paper",
+        )
         if options.calm:
             output = calmed(output)
         if options.tempo:
@@ -126,9 +137,9 @@ class Result:
         ]
 
     @cached_property
-    def changes(self) -> list:
+    def changes(self) -> list[Change]:
         """The parts that changed, and in which bars."""
-        return []
+        return changed_parts(self.source, self.rewritten, self.shift)
 
     @cached_property
     def summary(self) -> list[str]:
@@ -158,7 +169,8 @@ class Result:
         """The result as every format shows it."""
         brackets = [(line.notes, self.titles[line.favorite]) for line in self.lines if line.favorite is not None]
         subtitle = f"with {listed(self.titles)}" if any(self.profile.titles) else ""
-        return export.Piece(self.output, subtitle, brackets, picture=self.plot, inputs=self.profile.paths)
+        inputs = (self.source.song.path, *self.profile.paths)
+        return export.Piece(self.output, subtitle, brackets, picture=self.plot, inputs=inputs)
 
     def save(
         self,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from upmt_hf.editing.changes import Change
 from upmt_hf.generation.passage import Role
 
 MOST_SPANS = 6  # named in one sentence
@@ -32,7 +33,7 @@ class Line:
     hook: int | None = None
 
 
-def what_one_hears(lines: Sequence[Line], changes: Sequence, events: Sequence[str]) -> list[str]:
+def what_one_hears(lines: Sequence[Line], changes: Sequence[Change], events: Sequence[str]) -> list[str]:
     """A sentence for each hook, for the kept and the written lines, and for each other part that changed."""
     quoted: dict[str | None, list[BarSpan]] = defaultdict(list)
     for line in sorted((line for line in lines if line.role == "quote"), key=lambda line: line.hook or 0):
@@ -46,7 +47,7 @@ def what_one_hears(lines: Sequence[Line], changes: Sequence, events: Sequence[st
         sentences.append(f"New {news} in the favorite's manner fill {bars_named(written)}.")
     for change in changes:
         if change.kind != "melody":
-            does = "follows the new melody" if change.kind == "doubling" else "moves to chords that carry the quote"
+            does = "follows the new melody" if change.kind == "doubling" else "makes way for the new melody"
             sentences.append(f"{change.name or f'Part {change.part + 1}'} {does} in {bars_named(change.bars)}.")
     return sentences
 

@@ -10,7 +10,7 @@ from upmt_hf.generation.constraints.patterns import Patterns
 from upmt_hf.generation.passage import Passage
 from upmt_hf.model.line_tokens import distinct_lines, encode_line, in_a_row, model_shift
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.structure.hooks import LONGEST_COPY, Hook, find_hooks, hook_in_bars
+from upmt_hf.music.structure.hooks import LONGEST_COPY, Hook, find_hooks, hook_in_notes
 from upmt_hf.options import Options, Spans, Times
 
 SHORTEST_NAMED_HOOK = 4  # notes
@@ -112,7 +112,7 @@ class Taste:
         (lead,) = self.favorites
         wanted, notices = [], []
         for rank, (name, notes) in enumerate([*_in_bars(lead, options.hook), *_in_times(lead, options.hook_times)]):
-            hook = hook_in_bars(lead, *lead.bar_numbers[[notes[0], notes[-1]]])
+            hook = hook_in_notes(lead, notes)
             wanted.append(Wanted(0, rank, lead, hook, essential=True))
             if len(hook.notes) < len(notes):
                 limit = f"no more than {LONGEST_COPY} are copied in a row"
@@ -127,7 +127,7 @@ def _in_bars(lead: Lead, spans: Spans) -> list[tuple[str, range]]:
 
 
 def _in_times(lead: Lead, spans: Times) -> list[tuple[str, range]]:
-    seconds = np.cumsum(np.diff(lead.onsets, prepend=0) / 12 * 60 / lead.tempos)
+    seconds = lead.seconds(lead.onsets)
     extent = f"from {_clock(seconds[0])} to {_clock(seconds[-1])}"
     return [
         _notes(f"{_clock(start)}-{_clock(end)}", (seconds >= start) & (seconds < end), extent) for start, end in spans

@@ -8,9 +8,8 @@ import numpy as np
 from upmt_hf.generation.planning.kinship import families, find_kin
 from upmt_hf.generation.scope import Scope
 from upmt_hf.music.lead import Lead
-from upmt_hf.theory.metre import STEPS, bar_length
+from upmt_hf.theory.metre import STEPS
 
-_LATE_ENTRY = 0.55  # of a bar: a line that begins after this is a pickup to the next
 _LONGEST_PICKUP = 4 * STEPS
 
 
@@ -62,7 +61,7 @@ def find_families(scope: Scope, lines: list[range]) -> list[Family]:
             delays[index] = delays[link.leader] + link.delay if (link := kin[index]) else 0
         openers = [index for index in family if lines[index].start in opened]
         heard = [opened[lines[index].start].start - delays[index] for index in openers]
-        first = max(heard, key=heard.count) if heard else _downbeat(lead, lines[family[0]].start)
+        first = max(heard, key=heard.count) if heard else lead.bar_line_near(lead.onsets[lines[family[0]].start])
         places = tuple(Place(lines[index], first + delays[index]) for index in family)
         chorus = in_chorus[[lines[index].start for index in openers or family]].mean() >= 1 / 2
         found.append(Family(places, bool(openers), bool(chorus)))
@@ -74,13 +73,3 @@ def every_bar(lead: Lead) -> list[Family]:
     firsts = np.flatnonzero(np.diff(lead.bar_numbers, prepend=-1)).tolist()
     downbeats = lead.bars.starts[lead.bars.index(lead.onsets[firsts])].tolist()
     return [Family((Place(range(note, note + 1), step),)) for note, step in zip(firsts, downbeats, strict=True)]
-
-
-def _downbeat(lead: Lead, note: int) -> int:
-    """The bar line that a line leads to, counted from its section's start, which is surer than the file's bars."""
-    onset = int(lead.onsets[note])
-    bar = int(lead.bars.index(lead.onsets[note]))
-    length = int(bar_length(tuple(lead.bars.metres[bar])))
-    earlier = (section.start for section in reversed(lead.sections) if section.start <= onset)
-    late = (onset - next(earlier, int(lead.bars.starts[bar]))) % length
-    return onset - late + length * (late > _LATE_ENTRY * length)
