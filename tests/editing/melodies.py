@@ -1,15 +1,38 @@
-"""Made-up new melodies, and what must hold of any song that one is written into."""
+"""Songs, made-up new melodies for them, and what must hold of any song that one is written into."""
 
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
+from tests.songs import SONG, song, track
+from upmt_hf.music.analysis import analyse
 from upmt_hf.theory.chords import moved
 from upmt_hf.theory.keys import relative_major, scale
 from upmt_hf.theory.timeline import Timeline
 
 TRIADS = np.array([0, 5, 7, 21, 14, 16])
+CLEAN = analyse(SONG)
+TUNE, BACKING = (
+    [(start, end - start, int(pitch)) for start, end, pitch in zip(*CLEAN.timed(notes), strict=True)]
+    for notes in (CLEAN.melody.notes, CLEAN.backing)
+)
+DRUMS = track([(beat, 0.25, 36 + beat % 2 * 2) for beat in range(112)], "Drums", channel=9)
+
+
+def loosely(notes, seed, overlap=0.1):
+    rng = np.random.default_rng(seed)
+    return [(at + 1 + rng.uniform(-0.03, 0.03), length + overlap, pitch) for at, length, pitch in notes]
+
+
+def band(seed, piano_channel, division=480):
+    """Played loosely and legato, with a doubling, and with the piano in the melody's register."""
+    melody = track(loosely(TUNE, seed), "MELODY")
+    doubling = track(loosely([(at, length, pitch + 12) for at, length, pitch in TUNE], seed + 1, -0.1), channel=2)
+    piano = track(
+        loosely([(at, length, pitch + 12) for at, length, pitch in BACKING], seed, -0.1), channel=piano_channel
+    )
+    return analyse(song(melody, doubling, piano, DRUMS, division=division))
 
 
 def with_lines(lead, lines):

@@ -49,3 +49,17 @@ def test_a_transposed_song_keeps_everything():
     assert metrics.kept(output, source, 2) == {"off_key": 0, "form": 1, "contour": 1, "changed": 0}
     assert metrics.kept(output, source, 0)["changed"] == 1
     assert metrics.overlaps_by_bar(source, source) == {"d_p": 1, "d_n": 1, "d_d": 1, "d_ioi": 1}
+
+
+def test_a_lone_melody_is_known_to_be_transposed_by_a_passage_that_it_kept():
+    line = [60, 64, 67, 64, 65, 69, 72, 69, 67, 71, 74, 65, 64, 62, 60, 60]
+    source = analyse(songs.tune(line))
+    assert metrics.transposition(analyse(songs.tune([pitch + 3 for pitch in line[:9]] + line[:7])), source) == 3
+    assert metrics.transposition(analyse(songs.tune(line[::-1])), source) == 0
+
+
+def test_overlaps_by_bar_are_a_mean_over_the_bars_that_both_play():
+    source = analyse(songs.tune([60, 64, 67, 64] * 4))
+    output = analyse(songs.tune([60, 64, 67, 64, 60, 64, 62, 62, *[None] * 4, 72, 76, 79, 76]))
+    overlaps = metrics.overlaps_by_bar(output, source)
+    assert (overlaps["d_p"], overlaps["d_n"]) == pytest.approx((2.5 / 3, 1.5 / 3))

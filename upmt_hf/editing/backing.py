@@ -18,8 +18,11 @@ _HEARD = 2.0  # for which two notes must sound together to rub
 _LONG = 9  # from which a note is heard as harmony, and not as passing
 _STRESSED = 5  # from which a note on a beat is accented
 
+_FELT = 1 / 3  # of a chord tone's length, for which an accented note must lean on it to move it
 _ON_A_BEAT = 0.5  # in `Bars.accent`
-_HIGHEST_BASS, _MUDDY_BELOW, _LOWEST_BASS = 57, 48, 28  # A3, C3 and E1
+_LOWEST_BASS, _HIGHEST_BASS = 28, 57  # E1 and A3
+_MUDDY_BELOW = 46  # Bb2, under which only roots and fifths sound clear
+_REGISTER_SLACK = 2  # semitones by which a note may pass its part's lowest or highest
 _LATENESS = 0.5  # semitones a step: a note that comes later must be that much lower to count as a chord's bass
 _SUSTAINING = (*range(16, 24), *range(40, 45), *range(48, 55), *range(56, 104), 109, 110, 111)  # General MIDI programs
 _MINOR_THIRD, _MAJOR_THIRD, _FIFTH, _MINOR_SEVENTH = 3, 4, 7, 10
@@ -74,8 +77,9 @@ def revoiced(source: Analysis, lead: Lead, movable: np.ndarray, quoted: np.ndarr
     firsts = np.flatnonzero(touched & opens)
     lasts = np.flatnonzero(touched & np.append(opens[1:], True))
     sustains = np.isin([part.program for part in song.parts], _SUSTAINING)[song.notes["part"][pieces.notes]]
-    sounds = (is_first | sustains | pieces.is_bass)[firsts]
-    order = np.argsort(~pieces.is_bass[firsts[sounds]], kind="stable")
+    is_bass = np.isin(pieces.notes, pieces.notes[pieces.is_bass])
+    sounds = (is_first | sustains | is_bass)[firsts]
+    order = np.argsort(~is_bass[firsts[sounds]], kind="stable")
     firsts, lasts = firsts[sounds][order], lasts[sounds][order]
 
     notes = song.notes[pieces.notes[firsts]]
@@ -151,21 +155,20 @@ class _Pieces:
     def rubs(self) -> np.ndarray:
         """Which pitch classes would rub against a quote in the place of each piece: (pieces, 12).
 
-        A tone of the chord rubs only against a long note outside it, since a short one is heard to resolve.
+        A tone of the chord rubs only against a note outside it, and a held one does not move for a brief appoggiatura.
         """
-        lead = self.lead
-        is_long = self.quoted & (lead.durations >= _LONG)
-        is_accented = self.quoted & (lead.accents >= _ON_A_BEAT) & (lead.durations >= _STRESSED)
-        tones = chord_tones(self.chords)
-        return np.where(tones, _beside(self._sung(is_long) & ~tones), _beside(self._sung(is_long | is_accented)))
+        lead, lengths = self.lead, (self.ends - self.starts)[:, None]
+        is_long = lead.durations >= _LONG
+        is_accented = (lead.accents >= _ON_A_BEAT) & (lead.durations >= _STRESSED)
+        long, accented = self._together(is_long), self._together(is_accented)
+        tones, heard = chord_tones(self.chords), np.minimum(_HEARD, lengths / 2)
+        leaning = (long > heard) | (accented > np.maximum(heard, _FELT * lengths))
+        return np.where(tones, _beside(leaning & ~tones), _beside(np.maximum(long, accented) > heard))
 
-    def _sung(self, chosen: np.ndarray) -> np.ndarray:
-        """The pitch classes of some melody notes that sound with each piece: (pieces, 12)."""
-        onsets, durations, pitches = (
-            each[chosen] for each in (self.lead.onsets, self.lead.durations, self.lead.pitches)
-        )
-        together = sounding(onsets, onsets + durations, pitches, self.starts, self.ends)
-        return together > np.minimum(_HEARD, (self.ends - self.starts) / 2)[:, None]
+    def _together(self, chosen: np.ndarray) -> np.ndarray:
+        """How long each piece sounds with each pitch class of the quoted among some melody notes: (pieces, 12)."""
+        notes = self.lead[chosen & self.quoted]
+        return sounding(notes.onsets, notes.onsets + notes.durations, notes.pitches, self.starts, self.ends)
 
     @cached_property
     def misfits(self) -> np.ndarray:
@@ -179,7 +182,7 @@ class _Pieces:
         is_foreign = ~tones[own] & ~is_colour & (chord_tones(self.old_chords)[own] | is_false_third | is_harsh)
         is_same_root = (self.old_chords != NO_CHORD) & ((self.chords - self.old_chords) % 12 == 0)
         bass_misfits = (degrees != 0) & ~(is_same_root & tones[own])
-        is_foundation = (self.chords != NO_CHORD) & (degrees == 0) & (self.pitches < _MUDDY_BELOW)
+        is_foundation = (self.chords != NO_CHORD) & (degrees == 0) & (self.pitches <= _HIGHEST_BASS)
         inner_misfits = (is_foreign & (self.spans >= 0)) | (self.rubs[own] & ~is_foundation)
         return np.where(self.is_bass, bass_misfits, inner_misfits)
 
@@ -195,7 +198,7 @@ class _Pieces:
         np.maximum.at(highest, parts, song.notes["pitch"])
         own = parts[self.notes[chosen], None]
         melody = self.lead.pitches[self.lead.sounding_at(self.middles[chosen]), None]
-        movement = np.abs(_MOVES) + _OUT_OF_REGISTER * ((tried < lowest[own]) | (tried > highest[own]))
+        movement = np.abs(_MOVES) + _OUT_OF_REGISTER * (np.maximum(lowest[own] - tried, tried - highest[own]) > _REGISTER_SLACK)
 
         bass = movement + _BASS_RISING * (_MOVES > 0)
         bass[(degrees != 0) | (tried < np.minimum(pitches, _LOWEST_BASS))] = np.inf

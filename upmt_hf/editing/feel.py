@@ -11,10 +11,12 @@ from upmt_hf.theory.metre import STEPS
 _EIGHTH, _SIXTEENTH = STEPS // 2, STEPS // 4
 _OFFBEAT_EIGHTHS = (5.0, 8.6)  # where in a beat such a note may be played; any later it follows a dotted eighth
 _LAST_SIXTEENTHS = (8.6, 10.6)
+_TRIPLET_DELAY = 2  # of an offbeat eighth in full swing
 _LEAST_SWING = 0.3  # a smaller delay is a player's unevenness
 
 _NEIGHBOURS = 33  # notes whose median is the local habit: a few lines
 _FEWEST_EXAMPLES = 6
+_HABIT = 0.05  # examples for each melody note; fewer are chance
 _LEVEL_NOTES = 5  # notes whose median is the local loudness
 _CAUTION = 4.0  # ridge penalty, in notes, on what accent, length and height are thought to do to a velocity
 
@@ -28,8 +30,8 @@ def played(source: Analysis, pairing: Pairing, as_written: bool = False) -> tupl
         as_written: Give new notes exactly the onsets and lengths of the new melody.
 
     Returns:
-        A `NOTE` for each note, and the step at which it is heard, swing included. A note that stays is the song's own,
-        and any other is a copy of its model.
+        A `NOTE` for each note, and its step as heard: a triplet's, if it swings that far. A note that stays is the
+        song's own, and any other is a copy of its model.
     """
     grid, new, fresh = source.grid, pairing.new, ~pairing.stays
     notes = source.song.notes[source.melody.notes[pairing.models]]
@@ -50,8 +52,9 @@ def played(source: Analysis, pairing: Pairing, as_written: bool = False) -> tupl
     notes["start"][fresh] = starts[fresh]
     notes["end"][fresh] = np.maximum(ends, starts + 1)[fresh]
     notes["velocity"][~pairing.on_old_onset] = _velocities(pairing)[~pairing.on_old_onset]
-    heard = np.where(pairing.on_old_onset | (swung - new.onsets < 1), new.onsets, np.rint(swung)).astype(int)
-    return notes, _in_order(heard, pairing.stays)
+    in_triplets = np.where(_phases(new, new.onsets) == _EIGHTH, _TRIPLET_DELAY, _TRIPLET_DELAY // 2)
+    is_triplet = ~pairing.on_old_onset & (swung - new.onsets > in_triplets / 2)
+    return notes, _in_order(new.onsets + is_triplet * in_triplets, pairing.stays)
 
 
 def _in_order(times: np.ndarray, fixed: np.ndarray) -> np.ndarray:
@@ -97,10 +100,10 @@ def _swung(source: Analysis, new: Lead) -> np.ndarray:
     band = grid.quarters(song.notes["start"][song.audible]) * STEPS
 
     def delay(plain: int, window: tuple[float, float]) -> np.ndarray:
-        for times in (melody, band):  # the band speaks for a melody that has no such notes
+        for times in (melody, band):  # the band speaks for a melody that has hardly any such notes
             phases = _phases(new, times)
             examples = (phases >= window[0]) & (phases < window[1])
-            if examples.sum() >= _FEWEST_EXAMPLES:
+            if examples.sum() >= max(_FEWEST_EXAMPLES, _HABIT * len(melody)):
                 late = _usual(times[examples], phases[examples], middles) - plain
                 return np.where(late >= _LEAST_SWING, late, 0)
         return np.zeros(len(new))

@@ -110,7 +110,7 @@ def _alongside(lead: Lead, leaders: np.ndarray, intervals: np.ndarray) -> np.nda
 
 
 def _in_scale(main: np.ndarray, distances: np.ndarray, keys: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """Ornaments of moved notes. One that was in the key stays in it, at the same kind of interval: a second, a third."""
+    """Ornaments of moved notes. One that was in the key stays in it, as a second or a third like before."""
     in_key, rows = scale(keys), np.arange(len(main))
     is_minor = np.isin(np.abs(distances) % 12, (1, 3, 5))
     kept = main + distances

@@ -4,6 +4,7 @@ import numpy as np
 
 from upmt_hf.editing.pairing import Pairing
 from upmt_hf.music.analysis import Analysis
+from upmt_hf.music.lead import Lead
 from upmt_hf.music.melody.voice import nearest
 from upmt_hf.theory.metre import STEPS
 
@@ -13,7 +14,7 @@ _REACH = 24  # notes on each side of the nearest that a syllable may go to
 _WRONG_STRESS = 3.0  # from a downbeat to the weakest place in a bar, or back
 _WRONG_LENGTH = 0.5  # for each doubling of its note's length
 _SILENT_OPENING = 8.0  # a line that starts with no syllable
-_LOST_OPENING = 8.0  # the first syllable of a line that no longer starts one
+_WRONG_LINE = 30.0  # a syllable that leaves its line
 _DISTURBING = 100.0  # moving into or within a line whose rhythm stays
 _SHARING = 1000.0  # two syllables on one note, when the notes are too few
 
@@ -51,11 +52,24 @@ def _setting(pairing: Pairing, sung: np.ndarray) -> np.ndarray:
     costs = np.abs(new.onsets[notes] - old.onsets[before]) / STEPS
     costs += _WRONG_STRESS * np.abs(new.accents[notes] - old.accents[before])
     costs += _WRONG_LENGTH * np.abs(octaves_of_length(new.gaps)[notes] - octaves_of_length(old.gaps)[before])
-    costs += np.where(new.line_starts[notes], -_SILENT_OPENING, _LOST_OPENING * old.line_starts[before])
+    costs -= _SILENT_OPENING * new.line_starts[notes]
+    old_phrases, new_phrases = _phrases(old, new)
+    costs += _WRONG_LINE * (new_phrases[notes] != old_phrases[before])
     heirs = pairing.heirs[before]
     was_settled = (heirs >= 0) & pairing.in_old_rhythm[heirs]
     costs += _DISTURBING * ((was_settled | pairing.in_old_rhythm[notes]) & (notes != heirs))
     return firsts + _rising_path(costs, np.diff(firsts))
+
+
+def _phrases(old: Lead, new: Lead) -> tuple[np.ndarray, np.ndarray]:
+    """Number the notes of two melodies alike, counting up wherever both start a line at about the same time."""
+    before, after = (lead.onsets[[line.start for line in lead.lines]] for lead in (old, new))
+    partners = nearest(after, before)
+    is_mutual = nearest(before, after)[partners] == np.arange(len(before))
+    return (
+        np.searchsorted(before[is_mutual][1:], old.onsets, side="right"),
+        np.searchsorted(after[partners[is_mutual]][1:], new.onsets, side="right"),
+    )
 
 
 def _rising_path(costs: np.ndarray, slides: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ _LEAST_SHARED = 0.5  # of the accompaniment; with less, the file is no edited co
 
 
 def recognise(source: Analysis, output: SongSource) -> Analysis:
-    """An earlier output of `source`. Its melody is the same events or, if the rhythm changed, what is new in their part.
+    """An earlier output of `source`. Its melody is the same events or, in a new rhythm, what is new in their part.
 
     A file that is no edited copy of `source` is analysed like any other.
     """

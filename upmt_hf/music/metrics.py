@@ -1,5 +1,6 @@
 """The paper's metrics, and measures of how well a new melody still fits its song. All lie between 0 and 1."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +13,7 @@ from upmt_hf.music.structure.form import REPEAT_NOTES, windows
 from upmt_hf.music.structure.hooks import SHORTEST_HOOK, pattern_places
 
 LENGTH_CLASSES = 32
+_HEARD_SHARE = 0.25  # of a melody note, for which a backing note must sound to clash with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +29,8 @@ class Tune:
         """A song's melody as it is played, or a Lead as it lies on the grid."""
         if isinstance(source, Lead):
             return cls(source.onsets / STEPS, source.durations / STEPS, source.pitches)
-        starts, ends, pitches = source.timed(source.melody.notes)
-        return cls(starts, ends - starts, pitches)
+        starts, ends = source.grid.quarters(source.melody.starts), source.grid.quarters(source.melody.ends)
+        return cls(starts, ends - starts, source.lead.pitches)
 
     def features(self) -> dict[str, np.ndarray]:
         """The class of each note in the four distributions that the paper compares."""
@@ -55,10 +57,11 @@ def overlaps_by_bar(output: Analysis, source: Analysis) -> dict[str, float]:
     features = [Tune.of(song).features() for song in (output, source)]
     result = {}
     for name in features[0]:
-        new, old = ((each[name], bar[: len(each[name])]) for each, bar in zip(features, bars, strict=True))
-        shared = np.intersect1d(new[1], old[1])
-        areas = [overlapped_area(new[0][new[1] == bar], old[0][old[1] == bar]) for bar in shared]
-        result[name] = _mean(areas)
+        counts = np.zeros((2, len(source.lead.bars.starts), 128))
+        for table, classes, bar in zip(counts, (each[name] for each in features), bars, strict=True):
+            np.add.at(table, (bar[: len(classes)], classes), 1)
+        shared = counts[:, counts.any(axis=2).all(axis=0)]
+        result[name] = _mean((shared / shared.sum(axis=2, keepdims=True)).min(axis=0).sum(axis=1))
     return result
 
 
@@ -83,14 +86,23 @@ def clash(song: Analysis) -> float:
     """The share of melody time a semitone from the accompaniment, on a pitch class that it does not play itself."""
     tune = Tune.of(song)
     starts, ends, pitches = song.timed(song.backing)
-    firsts = np.searchsorted(np.maximum.accumulate(ends), tune.starts)
-    stops = np.searchsorted(starts, tune.starts + tune.lengths)
+    stops = tune.starts + tune.lengths
+    held, struck = _struck_within(tune.starts, stops, starts), _struck_within(starts, ends, tune.starts)
+    notes, under = np.hstack([held, struck[::-1]])
+    shared = np.minimum(ends[under], stops[notes]) - np.maximum(starts[under], tune.starts[notes])
+    is_heard = shared > _HEARD_SHARE * tune.lengths[notes]
     heard = np.zeros((len(tune.pitches), 12), bool)
-    for row, start, length, near in zip(heard, tune.starts, tune.lengths, map(slice, firsts, stops), strict=True):
-        shared = np.minimum(ends[near], start + length) - np.maximum(starts[near], start)
-        row[pitches[near][shared > length / 4] % 12] = True
+    heard[notes[is_heard], pitches[under[is_heard]] % 12] = True
     clashing = rubs(heard.astype(float))[np.arange(len(heard)), tune.pitches % 12]
     return float(np.average(clashing, weights=tune.lengths + 1e-6))
+
+
+def _struck_within(starts: np.ndarray, ends: np.ndarray, onsets: np.ndarray) -> np.ndarray:
+    """Each pair of a note and one of some rising onsets that falls within it, as indices: (2, pairs)."""
+    firsts, stops = np.searchsorted(onsets, starts), np.searchsorted(onsets, ends)
+    counts = stops - firsts
+    notes = np.repeat(np.arange(len(starts)), counts)
+    return np.stack([notes, np.arange(len(notes)) + (stops - np.cumsum(counts))[notes]])
 
 
 def form(pitches: np.ndarray, source: Lead) -> float:
@@ -111,9 +123,14 @@ def form(pitches: np.ndarray, source: Lead) -> float:
 
 
 def transposition(output: Analysis, source: Analysis) -> int:
-    """The semitones by which an output's accompaniment has moved; 0 if there is none."""
+    """The semitones by which a whole song has moved, told by its accompaniment or else by a passage that it kept."""
     after, before = (np.bincount(each.song.notes["pitch"][each.backing], minlength=128) for each in (output, source))
-    return int(np.correlate(after, before, "full").argmax()) - 127 if after.any() and before.any() else 0
+    if after.any() and before.any():
+        return int(np.correlate(after, before, "full").argmax()) - 127
+    moves = output.lead.pitches[output.lead.sounding_at(source.lead.onsets)] - source.lead.pitches
+    passages = windows(moves, REPEAT_NOTES)
+    kept_moves = passages[(passages == passages[:, :1]).all(axis=1), 0]
+    return Counter(kept_moves.tolist()).most_common(1)[0][0] if len(kept_moves) else 0
 
 
 def kept(output: Analysis, source: Analysis, shift: int) -> dict[str, float]:
