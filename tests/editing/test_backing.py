@@ -11,7 +11,7 @@ from upmt_hf.music.analysis import analyse
 from upmt_hf.theory.chords import CHORD_TONES, parse_chord
 from upmt_hf.theory.timeline import Timeline
 
-TUNE = line([72, 74, 72, 79] * 4, [1, 0.5, 0.5, 2])
+TUNE = line([79, 74, 72, 79] * 4, [1, 0.5, 0.5, 2])
 DRUMS = track([(beat, 0.25, 40) for beat in range(16)], "Drums", channel=9)
 
 

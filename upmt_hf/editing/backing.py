@@ -198,7 +198,9 @@ class _Pieces:
         np.maximum.at(highest, parts, song.notes["pitch"])
         own = parts[self.notes[chosen], None]
         melody = self.lead.pitches[self.lead.sounding_at(self.middles[chosen]), None]
-        movement = np.abs(_MOVES) + _OUT_OF_REGISTER * (np.maximum(lowest[own] - tried, tried - highest[own]) > _REGISTER_SLACK)
+        movement = np.abs(_MOVES) + _OUT_OF_REGISTER * (
+            np.maximum(lowest[own] - tried, tried - highest[own]) > _REGISTER_SLACK
+        )
 
         bass = movement + _BASS_RISING * (_MOVES > 0)
         bass[(degrees != 0) | (tried < np.minimum(pitches, _LOWEST_BASS))] = np.inf

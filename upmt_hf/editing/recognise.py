@@ -1,6 +1,7 @@
 """Finding the new melody in an output that was saved earlier, with the help of its input."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from upmt_hf.music.analysis import Analysis, analyse, with_melody
 from upmt_hf.music.melody.voice import nearest, timed_notes, top_line
 
 _LEAST_SHARED = 0.5  # of the accompaniment; with less, the file is no edited copy of the input
+_BASS_DISTANCE = 10  # semitones under the old melody's lowest note, from which a note is no part of the new one
 
 
 def recognise(source: Analysis, output: SongSource) -> Analysis:
@@ -25,10 +27,11 @@ def recognise(source: Analysis, output: SongSource) -> Analysis:
         return with_melody(source, song, after[np.argsort(before)[source.melody.notes]])
     if _layout(song) != _layout(source.song):
         return analyse(song)
-    kept, is_old = same_notes(source.song, song, _shift(source.song, song))
+    shift = _shift(source.song, song)
+    kept, is_old = same_notes(source.song, song, shift)
     if kept[source.backing].sum() < _LEAST_SHARED * len(source.backing):
         return analyse(song, track=source.melody.part + 1)
-    return with_melody(source, song, _melody(source, song, kept, is_old))
+    return with_melody(source, song, _melody(source, song, shift, kept, is_old))
 
 
 def _layout(song: Song) -> tuple[int, list[tuple[int, str]]]:
@@ -46,28 +49,26 @@ def _rows(song: Song) -> list[tuple[int, int, int, int]]:
     return song.notes[song.pitched][["part", "start", "end", "pitch"]].tolist()
 
 
-def _melody(source: Analysis, song: Song, kept: np.ndarray, is_old: np.ndarray) -> np.ndarray:
+def _melody(source: Analysis, song: Song, shift: int, kept: np.ndarray, is_old: np.ndarray) -> np.ndarray:
     """The melody notes that were kept, and the top line of the new notes in the part that had the melody there.
 
     Args:
         source: The input.
         song: The output.
+        shift: Semitones by which it has moved.
         kept: Which of the input's notes the output has.
         is_old: Which of the output's notes the input has.
     """
     old, notes, tune = source.song.notes, song.notes, source.melody.notes
-    order = ("pitch", "end", "outlet", "track", "start")
-    places = np.full(len(old), -1)
-    was, now = np.flatnonzero(kept), np.flatnonzero(is_old)
-    sorted_now = now[np.lexsort([notes[field][now] for field in order])]
-    places[was[np.lexsort([old[field][was] for field in order])]] = np.resize(sorted_now, len(was))
 
     carriers = old["part"][tune][nearest(old["start"][tune], notes["start"])]
     is_new = ~is_old & song.pitched & (notes["part"] == carriers)
-    # A backing note that moved to a new chord is still struck when it was, and below the melody.
-    moved = Counter(old[source.backing[~kept[source.backing]]][["part", "start"]].tolist())
+    # A backing note that moved to a new chord lies below the melody, and all but the bass are struck when they were.
+    floor, gone = source.lead.pitches.min() - _BASS_DISTANCE, old[source.backing[~kept[source.backing]]]
+    is_new &= (notes["pitch"] - shift > floor) | ~np.isin(notes["part"], gone["part"])
+    moved = Counter(gone[gone["pitch"] > floor][["part", "start"]].tolist())
     for note, stroke in zip(np.flatnonzero(is_new), notes[is_new][["part", "start"]].tolist(), strict=True):
         moved[stroke] -= 1
         is_new[note] = moved[stroke] < 0
-    candidates = np.append(places[tune[kept[tune]]], np.flatnonzero(is_new))
-    return top_line(timed_notes(song, source.grid, candidates))["index"]
+    _, is_kept_tune = same_notes(replace(source.song, notes=old[tune]), song, shift)
+    return top_line(timed_notes(song, source.grid, np.flatnonzero(is_kept_tune | is_new)))["index"]
