@@ -1,31 +1,27 @@
 """A Lead written out as a MIDI file of its own."""
 
 import math
-import struct
 from collections.abc import Iterator
 
 import numpy as np
 
-from upmt_hf.formats.midi import smf
-from upmt_hf.music.lead import STEPS, Bars, Lead
-from upmt_hf.theory.keys import relative_major
+from upmt_hf.formats.midi.build import DIVISION, Player, build
+from upmt_hf.music.lead import Bars, Lead
+from upmt_hf.theory.keys import key_sharps
+from upmt_hf.theory.metre import STEPS, bar_length
 
-_TICKS = 40  # in a step
+_TICKS = DIVISION // STEPS  # in a step
+_WHOLE_NOTE = 4 * STEPS
+_MOST_BEATS = 255  # that a time signature can state
 
 
 def lead_to_midi(lead: Lead) -> bytes:
     """The melody exactly on its grid, with its bar lines, tempos and key signatures."""
     ticks = lead.onsets * _TICKS
-    messages = [(0, smf.meta(smf.NAME, b"Melody")), *_time_signatures(lead.bars)]
-    for tick, tempo in _changes(ticks, lead.tempos):
-        messages.append((tick, smf.meta(smf.TEMPO, min(round(60e6 / tempo), 2**24 - 1).to_bytes(3))))
-    for tick, key in _changes(ticks, lead.keys):
-        sharps = smf.plainest_signature(7 * int(relative_major(key)))
-        messages.append((tick, smf.meta(smf.KEY, struct.pack("bB", sharps, key >= 12))))
-    for note in np.column_stack([ticks, ticks + lead.durations * _TICKS, lead.pitches, lead.velocities]).tolist():
-        messages += smf.note(0, *note)
-    header = b"MThd" + struct.pack(">IHHH", 6, 0, 1, STEPS * _TICKS)
-    return header + smf.track_chunk(sorted(messages, key=lambda message: message[0]))
+    notes = np.column_stack([ticks, ticks + lead.durations * _TICKS, lead.pitches, lead.velocities])
+    keys = [(tick, key_sharps(key), key >= 12) for tick, key in _changes(ticks, lead.keys)]
+    tempos = _changes(ticks, lead.tempos)
+    return build([Player("Melody", notes)], tempos=tempos, metres=_time_signatures(lead.bars), keys=keys)
 
 
 def _changes(ticks: np.ndarray, values: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -34,15 +30,15 @@ def _changes(ticks: np.ndarray, values: np.ndarray) -> Iterator[tuple[int, int]]
         yield int(ticks[note]) if note else 0, int(values[note])
 
 
-def _time_signatures(bars: Bars) -> Iterator[tuple[int, bytes]]:
+def _time_signatures(bars: Bars) -> Iterator[tuple[int, int, int]]:
     """A signature wherever the metre changes. A bar that is cut short gets one of its real length."""
     starts, previous = bars.starts.tolist(), None
     for start, stop, (count, unit) in zip(starts, [*starts[1:], None], bars.metres.tolist(), strict=True):
-        length = 4 * STEPS * count // unit if stop is None else stop - start
-        finer = 4 * STEPS // math.gcd(length, 4 * STEPS)
-        if length != 4 * STEPS * count // unit and finer % 3 and length * max(unit, finer) < 256 * 4 * STEPS:
+        length = bar_length((count, unit)) if stop is None else stop - start
+        finer = _WHOLE_NOTE // math.gcd(length, _WHOLE_NOTE)
+        if length != bar_length((count, unit)) and finer % 3 and length * max(unit, finer) <= _MOST_BEATS * _WHOLE_NOTE:
             unit = max(unit, finer)
-            count = length * unit // (4 * STEPS)
+            count = length * unit // _WHOLE_NOTE
         if (count, unit) != previous:
-            yield start * _TICKS, smf.meta(smf.METRE, bytes([count, unit.bit_length() - 1, 24, 8]))
-        previous = (count, unit) if length == 4 * STEPS * count // unit else None
+            yield start * _TICKS, count, unit
+        previous = (count, unit) if length == bar_length((count, unit)) else None

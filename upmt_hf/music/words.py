@@ -1,5 +1,8 @@
 """Which melody note each syllable of the lyrics is sung on."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from upmt_hf.formats.song import Song
@@ -24,3 +27,15 @@ def note_words(song: Song, grid: Grid, melody_starts: np.ndarray) -> list[str]:
         if note >= 0:
             words[note] += syllable
     return words
+
+
+def joined(words: Sequence[str], notes: range) -> str:
+    """The text of some notes. Files mark either the ends of words, with spaces, or their middles, with hyphens."""
+    between = "" if has_spaces(words) else " "
+    text = between.join(filter(None, words[notes.start : notes.stop]))
+    return " ".join(re.sub(r"(?<=\w) ?- ?(?=\w)", "", text).split())
+
+
+def has_spaces(words: Sequence[str]) -> bool:
+    """Whether the lyrics mark the ends of words."""
+    return any(syllable != syllable.strip() for syllable in words)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
+from upmt_hf.formats.song import MAX_NOTES
 from upmt_hf.profile.leads import FormatOneLead, Record, StoredLead
 from upmt_hf.profile.recipe import Recipe
 
@@ -45,4 +46,7 @@ class StoredProfile(Record):
     def _migrated(cls, favorites: Any, info: ValidationInfo) -> Any:
         if info.data.get("format") != 1:
             return favorites
-        return [StoredLead.fields_of(old.lead()) for old in _FORMAT_ONE_LEADS.validate_python(favorites)]
+        old = _FORMAT_ONE_LEADS.validate_python(favorites)
+        if sum(len(each.onsets) for each in old) > MAX_NOTES:
+            raise ValueError(f"they have more than the limit of {MAX_NOTES:,} notes")
+        return [StoredLead.fields_of(each.lead()) for each in old]

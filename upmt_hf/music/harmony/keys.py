@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from upmt_hf.music.harmony.hearing import Odds
+from upmt_hf.music.harmony.hearing import Odds, hear
 from upmt_hf.music.lead import Bars
-from upmt_hf.theory.chroma import steadiest_path
+from upmt_hf.theory.chroma import NO_NOTES, Notes, steadiest_path
 from upmt_hf.theory.keys import relative_major
 from upmt_hf.theory.timeline import Timeline
 
@@ -13,6 +13,11 @@ _CHANGE_COST = 70.0
 _MOST_DOUBT = 4.0  # that one beat can cast on a key
 _CLEAR_LEAD = 0.7  # for each beat, of the main key over the next
 SCORE_TRUST, MIDI_TRUST = 3.0, 0.7  # for each beat, in favour of the written signature
+
+
+def implied_tonality(melody: Notes, bars: Bars) -> Timeline:
+    """The keys of a lone melody."""
+    return find_tonality(hear(melody, NO_NOTES, bars), bars)[0]
 
 
 def find_tonality(

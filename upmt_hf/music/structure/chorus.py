@@ -9,6 +9,7 @@ from upmt_hf.music.lead import Lead
 from upmt_hf.theory.metre import bar_length
 
 _OPENING_SYLLABLES = 8
+_BEST_OF = 2  # sections of a letter whose chances count
 _SAME_WORDS = 0.7  # the share of a letter's sections that must open with the same words
 _LEAST_SHARE = 0.25  # of the notes, for a chorus outside pop
 _VERSE_BARS, _REFRAIN_BARS = 16, 32  # the least, and the usual, in the songs of around 1900
@@ -33,14 +34,15 @@ def find_chorus(
         return min(lead.sections, key=lambda section: abs(section.start - marks[0])).label
 
     def likeliest(choices: list[str]) -> str | None:
-        return max(choices, key=lambda letter: chances[np.array(list(letters)) == letter].mean(), default=None)
+        totals = {each: np.sort(chances[np.array(list(letters)) == each])[-_BEST_OF:].sum() for each in choices}
+        return max(totals, key=totals.__getitem__, default=None)
 
     returning = [letter for letter, count in Counter(letters).items() if count > 1]
     same_words = _keep_their_words(lead, words)
     if len(set(same_words.values())) > 1:
         return likeliest([letter for letter, same in same_words.items() if same])
     if is_pop:
-        return likeliest(returning)
+        return likeliest(sorted(set(letters)))
     if refrain := _closing_refrain(lead, letters):
         return refrain
 

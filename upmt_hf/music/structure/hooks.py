@@ -95,12 +95,13 @@ def find_hooks(lead: Lead, most: int = 4) -> list[Hook]:
 
 def _first_notes(lead: Lead) -> Iterator[int]:
     """Where hooks may start, the best first."""
-    openings, ranks = defaultdict(list), {}
-    for section, notes in zip(lead.sections, lead.section_notes, strict=True):
-        openings[section.label].append(notes.start)
-        ranks[section.label] = (section.chorus, section.label == lead.sections[0].label, len(openings[section.label]))
+    entries, ranks = defaultdict(list), {}  # an entry opens a section that does not just repeat the one before
+    for before, section, notes in zip((None, *lead.sections), lead.sections, lead.section_notes, strict=False):
+        if before is None or (before.label, before.end) != (section.label, section.start):
+            entries[section.label].append(notes.start)
+        ranks[section.label] = (section.chorus, entries[section.label][0] == 0, len(entries[section.label]))
     for label in sorted(ranks, key=ranks.__getitem__, reverse=True):
-        yield _commonest(lead, openings[label])[0] if ranks[label][0] else openings[label][0]
+        yield _commonest(lead, entries[label])[0] if ranks[label][0] else entries[label][0]
     yield from _commonest(lead, [line.start for line in lead.lines])
 
 

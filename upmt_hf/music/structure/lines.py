@@ -8,13 +8,14 @@ import numpy as np
 
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.structure.form import find_repeats, windows
+from upmt_hf.music.words import has_spaces
 from upmt_hf.theory.metre import STEPS, bar_length
 
 # The unit of all these is a breath's clarity: 1 is a note that lasts twice as long as those around it.
 _CUT_COST = 1.55
 _NO_BREATH, _CLEAREST_HOLD = -0.4, 3.0
 _REST = 0.7  # for each quarter note of silence, up to two
-_IN_STEP = {1: 0.2, 2: 0.3, 4: 0.4}  # for starting as the section did, a multiple of so many bars later
+_IN_STEP = {1: 0.2, 2: 0.3, 4: 0.7}  # for starting as the section did, a multiple of so many bars later
 _AT_BAR_LINE = 0.1
 _EVERY_FOUR_BARS = 0.4  # for the clearest start near every fourth bar line of a section
 _SQUARE = 1.6  # times as much do those three count in a hymn or folk tune
@@ -108,13 +109,13 @@ def _punctuation(words: Sequence[str], notes: int) -> np.ndarray:
     """What the lyrics say for or against a line's starting at each note."""
     says = np.zeros(notes)
     sung = [note for note, syllable in enumerate(words) if syllable.strip()]
-    has_spaces = any(syllable != syllable.strip() for syllable in words)
+    spaced = has_spaces(words)
     for earlier, later in pairwise(sung):
         joint = words[earlier][-1] + words[later][0]
         mark = unicodedata.normalize("NFKC", words[earlier]).rstrip(" \"')\u201d\u2019")[-1:]
         if later - earlier <= _LONGEST_MELISMA:  # a longer run without words is an interlude
             says[earlier + 1 : later] = _WORD_GOES_ON
-        if "-" in joint or (has_spaces and joint == joint.strip()):
+        if "-" in joint or (spaced and joint == joint.strip()):
             says[later] = _WORD_GOES_ON
         elif mark and mark in ",、":
             says[later] = _COMMA
