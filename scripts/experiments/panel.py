@@ -13,7 +13,7 @@ from pairs import Pair, by_favorite, song
 from ratings import CHOICES, COLUMNS, LENGTHS, QUESTIONS, RECOGNITION, Item, item_of, listener_key, read_answers
 from sheets import sheet_bytes
 
-from upmt_hf.editing.rewrite import recognise
+from upmt_hf.editing.recognise import recognise
 from upmt_hf.errors import UPMTError
 from upmt_hf.files import write_atomically
 from upmt_hf.music.analysis import Analysis

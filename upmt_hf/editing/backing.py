@@ -21,6 +21,7 @@ _STRESSED = 5  # from which a note on a beat is accented
 _FELT = 1 / 3  # of a chord tone's length, for which an accented note must lean on it to move it
 _ON_A_BEAT = 0.5  # in `Bars.accent`
 _LOWEST_BASS, _HIGHEST_BASS = 28, 57  # E1 and A3
+_LOW_ROOT = 48  # C3, up to which a root carries its chord, and stays whatever the melody does
 _MUDDY_BELOW = 46  # Bb2, under which only roots and fifths sound clear
 _REGISTER_SLACK = 2  # semitones by which a note may pass its part's lowest or highest
 _LATENESS = 0.5  # semitones a step: a note that comes later must be that much lower to count as a chord's bass
@@ -182,7 +183,7 @@ class _Pieces:
         is_foreign = ~tones[own] & ~is_colour & (chord_tones(self.old_chords)[own] | is_false_third | is_harsh)
         is_same_root = (self.old_chords != NO_CHORD) & ((self.chords - self.old_chords) % 12 == 0)
         bass_misfits = (degrees != 0) & ~(is_same_root & tones[own])
-        is_foundation = (self.chords != NO_CHORD) & (degrees == 0) & (self.pitches <= _HIGHEST_BASS)
+        is_foundation = (self.chords != NO_CHORD) & (degrees == 0) & (self.pitches <= _LOW_ROOT)
         inner_misfits = (is_foreign & (self.spans >= 0)) | (self.rubs[own] & ~is_foundation)
         return np.where(self.is_bass, bass_misfits, inner_misfits)
 

@@ -11,6 +11,7 @@ from upmt_hf.theory.keys import playable
 
 Kind = Literal["melody", "doubling", "backing"]
 KINDS: tuple[Kind, ...] = ("melody", "doubling", "backing")
+_IDENTITY = ("start", "track", "outlet", "pitch", "end")
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,17 @@ def same_notes(before: Song, after: Song, shift: int) -> tuple[np.ndarray, np.nd
     moved = np.flatnonzero(before.pitched)
     notes["pitch"][moved] = playable(notes["pitch"][moved] + shift)
     notes["end"][notes["off"] < 0] = -1  # its end is a guess from the notes that follow
-    columns = [notes[field] for field in ("end", "pitch", "outlet", "track", "start")]
-    order = np.lexsort(columns)
+    order = note_order(notes)
+    differs = [np.diff(notes[field][order], prepend=0) != 0 for field in _IDENTITY]
     identities = np.empty(len(notes), int)
-    identities[order] = np.cumsum(np.any([np.diff(column[order], prepend=0) != 0 for column in columns], axis=0))
+    identities[order] = np.cumsum(np.any(differs, axis=0))
     old, new = np.split(identities, [len(before.notes)])
     return np.isin(old, new), np.isin(new, old)
+
+
+def note_order(notes: np.ndarray) -> np.ndarray:
+    """Indices that sort `NOTE`s by what tells them apart, and so alike before and after a file is written."""
+    return np.lexsort([notes[field] for field in reversed(_IDENTITY)])
 
 
 def _kinds(song: Analysis) -> np.ndarray:

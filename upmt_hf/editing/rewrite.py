@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from upmt_hf.editing.backing import new_chords, revoiced
+from upmt_hf.editing.changes import note_order
 from upmt_hf.editing.feel import played
 from upmt_hf.editing.followers import copies, follow
 from upmt_hf.editing.keyboard import Keyboard, holding
 from upmt_hf.editing.lyrics import syllable_ticks
 from upmt_hf.editing.pairing import Pairing
-from upmt_hf.editing.recognise import recognise  # noqa: F401  (until its callers import it from there)
 from upmt_hf.formats.midi.collisions import resolve
 from upmt_hf.formats.midi.edit import edit
 from upmt_hf.formats.midi.reader import reread
+from upmt_hf.formats.midi.symbols import Chords
 from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
@@ -62,54 +63,70 @@ def rewrite(
     backing = revoiced(source, lead, movable, np.zeros(len(lead), bool) if quoted is None else quoted)
     in_the_way = holding(song, np.setdiff1d(movable, backing.removed), melody[fresh])
 
-    present = np.ones(len(song.notes), bool)
-    present[source.melody.notes] = pairing.heirs >= 0
-    present[source.followers.notes] = pairing.heirs[source.followers.leaders] >= 0
-    present[backing.removed] = False
-    present &= present[source.melody.embellished.owners]
-    present[in_the_way] = False
-    pitches = follow(source, pairing)
-    pitches = resolve(
-        song, np.where(song.pitched, playable(pitches + shift), pitches), source.melody.embellished.owners
-    )
-
     # The melody has the first claim on a key, then its doublings, and then the backing.
-    added = np.concatenate([melody[fresh], doublings, backing.notes, song.notes[in_the_way]])
-    added["pitch"] = playable(added["pitch"] + shift)
-    tune, doubled, _, yielding = np.split(added["pitch"], np.cumsum([fresh.sum(), len(doublings), len(backing.notes)]))
-    choices = [
-        *(tune[:, None] + _OCTAVES).tolist(),
-        *doubled[:, None].tolist(),
-        *([pitch + shift for pitch in each] for each in backing.choices),
-        *yielding[:, None].tolist(),
-    ]
-    seated = Keyboard(song, pitches, present).seat(added, choices)
-    seated[: len(tune)] = True
-    melody[fresh] = added[: len(tune)]
+    revision = _Revision(source, pairing, np.append(backing.removed, in_the_way), shift)
+    tune = source.melody.notes[pairing.models]
+    tune[fresh] = revision.add(melody[fresh], (lead.pitches[fresh, None] + _OCTAVES).tolist(), at_any_cost=True)
+    doubled = revision.add(doublings)
+    revision.add(backing.notes, backing.choices)
+    revision.add(song.notes[in_the_way])
 
-    file = edit(
-        song,
-        pitches,
-        removed=np.flatnonzero(~present),
-        added=added[seated],
-        key_shift=shift,
-        syllable_ticks=syllable_ticks(source, pairing, melody["start"]),
-        chords=[] if keep_backing else _chord_symbols(source, lead),
-    )
-    output = reread(song, file)
-    notes = np.append(song.notes, added)
-    notes["pitch"][: len(pitches)] = pitches
-    places = _places(output, notes, np.append(present, seated))
-
-    tune_notes = source.melody.notes[pairing.models]
-    tune_notes[fresh] = len(pitches) + np.arange(len(tune))
+    syllables = syllable_ticks(source, pairing, revision.notes["start"][tune])
+    output, places = revision.written(syllables, [] if keep_backing else _chord_symbols(source, lead))
     followers = Followers(
-        places[np.append(source.followers.notes, len(pitches) + len(tune) + np.arange(len(doublings)))],
+        places[np.append(source.followers.notes, doubled)],
         np.append(pairing.heirs[source.followers.leaders], leaders),
         np.append(source.followers.rigid, rigid),
     )
     heard = replace(lead, onsets=onsets, durations=_durations(lead, onsets)).transposed(shift)
-    return _analysis(source, output, places[tune_notes], followers, heard)
+    return _analysis(source, output, places[tune], followers, heard)
+
+
+class _Revision:
+    """A song's notes at their new pitches, followed by the notes that are added to it.
+
+    Attributes:
+        notes: A `NOTE` array, already moved by the shift.
+        present: Which of them the output will have.
+    """
+
+    def __init__(self, source: Analysis, pairing: Pairing, removed_backing: np.ndarray, shift: int) -> None:
+        song, owners = source.song, source.melody.embellished.owners
+        self._song, self._shift = song, shift
+        present = np.ones(len(song.notes), bool)
+        present[source.melody.notes] = pairing.heirs >= 0
+        present[source.followers.notes] = pairing.heirs[source.followers.leaders] >= 0
+        present[removed_backing] = False
+        self.present = present & present[owners]
+        self.notes = song.notes.copy()
+        pitches = follow(source, pairing)
+        self.notes["pitch"] = resolve(song, np.where(song.pitched, playable(pitches + shift), pitches), owners)
+        self._keyboard = Keyboard(song, self.notes["pitch"], self.present)
+
+    def add(self, notes: np.ndarray, choices: list[list[int]] | None = None, at_any_cost: bool = False) -> np.ndarray:
+        """Add those of some `NOTE`s that find a free key, or all `at_any_cost`. Returns their indices into `notes`."""
+        wanted = notes["pitch"][:, None].tolist() if choices is None else choices
+        notes = notes.copy()
+        notes["pitch"] = playable(notes["pitch"] + self._shift)
+        seated = self._keyboard.seat(notes, ([pitch + self._shift for pitch in each] for each in wanted))
+        self.notes, self.present = np.append(self.notes, notes), np.append(self.present, seated | at_any_cost)
+        return np.arange(len(self.notes) - len(notes), len(self.notes))
+
+    def written(self, syllables: np.ndarray | None, chords: Chords) -> tuple[Song, np.ndarray]:
+        """The output, and where each of `notes` is among its notes, or -1."""
+        song, count = self._song, len(self._song.notes)
+        file = edit(
+            song,
+            self.notes["pitch"][:count],
+            removed=np.flatnonzero(~self.present[:count]),
+            added=self.notes[count:][self.present[count:]],
+            key_shift=self._shift,
+            syllable_ticks=syllables,
+            chords=chords,
+        )
+        output, places = reread(song, file), np.full(len(self.notes), -1)
+        places[np.flatnonzero(self.present)[note_order(self.notes[self.present])]] = note_order(output.notes)
+        return output, places
 
 
 def _backing_within(source: Analysis, bars: Sequence[tuple[int, int]]) -> np.ndarray:
@@ -126,7 +143,7 @@ def _backing_within(source: Analysis, bars: Sequence[tuple[int, int]]) -> np.nda
     return source.backing[closed_before[closing + 1] == closed_before[opening]]
 
 
-def _chord_symbols(source: Analysis, lead: Lead) -> list[tuple[int, int, str]]:
+def _chord_symbols(source: Analysis, lead: Lead) -> Chords:
     """The (start tick, end tick, symbol) of each new chord."""
     changes = new_chords(source.lead, lead)
     ticks, keys = source.grid.ticks(changes[:, :2] / STEPS).clip(min=0), lead.tonality.at(changes[:, 0])
@@ -134,17 +151,6 @@ def _chord_symbols(source: Analysis, lead: Lead) -> list[tuple[int, int, str]]:
         (start, end, chord_symbol(chord, key_sharps(key)))
         for (start, end), chord, key in zip(ticks.tolist(), changes[:, 2].tolist(), keys.tolist(), strict=True)
     ]
-
-
-def _places(output: Song, notes: np.ndarray, written: np.ndarray) -> np.ndarray:
-    """Where each of some `NOTE`s is among those of the file that was made of the `written` ones; -1 for the others."""
-
-    def order(each: np.ndarray) -> np.ndarray:
-        return np.lexsort([each[field] for field in ("end", "pitch", "outlet", "track", "start")])
-
-    places = np.full(len(notes), -1)
-    places[np.flatnonzero(written)[order(notes[written])]] = order(output.notes)
-    return places
 
 
 def _durations(lead: Lead, onsets: np.ndarray) -> np.ndarray:
