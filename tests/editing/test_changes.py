@@ -44,3 +44,12 @@ def test_new_pitches_are_recognised_even_below_the_backing():
 
 def test_another_song_is_analysed_for_itself():
     assert recognise(band(0, 1), WALTZ).lead.pitches.tolist() == analyse(WALTZ).lead.pitches.tolist()
+
+
+def test_a_transcriptions_overtones_follow_and_are_not_taken_for_the_new_melody():
+    overtones = track([(at, length, pitch + 19) for at, length, pitch in TUNE], velocity=30)
+    source = analyse(song(track(TUNE, velocity=100, extra=overtones)))
+    lead = made_up(source, 0)
+    output = rewrite(source, lead)
+    assert output.song.notes["pitch"][output.followers.notes].tolist() == (lead.pitches + 19).tolist()
+    assert recognise(source, output.song.file.raw).lead.pitches.tolist() == lead.pitches.tolist()

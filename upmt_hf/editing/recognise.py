@@ -9,6 +9,7 @@ from upmt_hf.editing.changes import same_notes
 from upmt_hf.formats.reading import read_song
 from upmt_hf.formats.song import Song, SongSource
 from upmt_hf.music.analysis import Analysis, analyse, with_melody
+from upmt_hf.music.melody.embellishment import find_embellishments
 from upmt_hf.music.melody.voice import nearest, timed_notes, top_line
 
 _LEAST_SHARED = 0.5  # of the accompaniment; with less, the file is no edited copy of the input
@@ -63,6 +64,7 @@ def _melody(source: Analysis, song: Song, shift: int, kept: np.ndarray, is_old: 
 
     carriers = old["part"][tune][nearest(old["start"][tune], notes["start"])]
     is_new = ~is_old & song.pitched & (notes["part"] == carriers)
+    is_new &= ~find_embellishments(song, source.grid).is_overtone
     # A backing note that moved to a new chord lies below the melody, and all but the bass are struck when they were.
     floor, gone = source.lead.pitches.min() - _BASS_DISTANCE, old[source.backing[~kept[source.backing]]]
     is_new &= (notes["pitch"] - shift > floor) | ~np.isin(notes["part"], gone["part"])
