@@ -93,7 +93,7 @@ def _hook(song: Analysis, hook: Hook) -> Record:
         "bars": bar_span(song.lead, hook.notes),
         "start": _file_quarters(song, song.melody.starts[notes])[0],
         "times": len(hook.places),
-        "notes": " ".join(map(pitch_name, song.lead.pitches[notes].tolist())),
+        "notes": " ".join(map(pitch_name, song.lead.pitches[notes].tolist(), song.lead.keys[notes].tolist())),
         "words": joined(song.words, hook.notes),
     }
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from upmt_hf.errors import OptionError
-from upmt_hf.theory.chords import ROOTS, semitones_above_c
+from upmt_hf.theory.chords import ROOTS, semitones_above_c, spelled
 from upmt_hf.theory.chroma import steadiest_path
 
 # Rough shares of sounding time on each semitone above the tonic, in major and in minor.
@@ -58,9 +58,11 @@ def key_name(key: int) -> str:
     return f"{ROOTS[key % 12]} {'minor' if key >= 12 else 'major'}"
 
 
-def pitch_name(pitch: int) -> str:
-    """Such as "C4" for 60."""
-    return f"{ROOTS[pitch % 12]}{pitch // 12 - 1}"
+def pitch_name(pitch: int, key: int | None = None) -> str:
+    """Such as "C4" for 60; spelled as in a key, if one is given."""
+    is_minor = key is not None and key >= 12  # its leading note is one sharp further on
+    name = ROOTS[pitch % 12] if key is None else spelled(pitch, key_sharps(key) + is_minor)
+    return f"{name}{(pitch - semitones_above_c(name)) // 12 - 1}"
 
 
 def parse_key(text: str) -> int:

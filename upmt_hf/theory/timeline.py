@@ -45,7 +45,8 @@ class Timeline:
 
     def spans(self, start: int, end: int) -> list[tuple[int, int, int]]:
         """The (start, end, value) of each stretch between two steps."""
-        inside = self.starts[np.searchsorted(self.starts, start, side="right") : np.searchsorted(self.starts, end)]
+        changes = self.starts[1:]
+        inside = changes[np.searchsorted(changes, start, side="right") : np.searchsorted(changes, end)]
         edges = [int(start), *inside.tolist(), int(end)]
         return list(zip(edges, edges[1:], self.at(np.array(edges)).tolist(), strict=False))
 

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.hooks import SHORTEST_HOOK, pattern_places
 from upmt_hf.theory.metre import bar_length
 
 _OPENING_SYLLABLES = 8
+_FAR_APART = 64  # notes; a nearer repeat lies within one section
 _BEST_OF = 2  # sections of a letter whose chances count
 _SAME_WORDS = 0.7  # the share of a letter's sections that must open with the same words
 _LEAST_SHARE = 0.25  # of the notes, for a chorus outside pop
@@ -37,18 +39,26 @@ def find_chorus(
         totals = {each: np.sort(chances[np.array(list(letters)) == each])[-_BEST_OF:].sum() for each in choices}
         return max(totals, key=totals.__getitem__, default=None)
 
-    returning = [letter for letter, count in Counter(letters).items() if count > 1]
+    returning = _returning(lead, letters)
     same_words = _keep_their_words(lead, words)
     if len(set(same_words.values())) > 1:
         return likeliest([letter for letter, same in same_words.items() if same])
     if is_pop:
-        return likeliest(sorted(set(letters)))
+        return likeliest(returning)
     if refrain := _closing_refrain(lead, letters):
         return refrain
 
     best = likeliest(returning)
     all_verses = bool(same_words) and not any(same_words.values())
     return best if best and not all_verses and _answers_the_verse(lead, letters, best) else None
+
+
+def _returning(lead: Lead, letters: str) -> list[str]:
+    """The letters that come again, or whose first notes do."""
+    patterns = pattern_places(lead.pitches, SHORTEST_HOOK)
+    recurs = {place for places in patterns.values() if places[-1] - places[0] > _FAR_APART for place in places}
+    opened = zip(letters, lead.section_notes, strict=True)
+    return sorted({letter for letter, notes in opened if letters.count(letter) > 1 or notes.start in recurs})
 
 
 def _answers_the_verse(lead: Lead, letters: str, letter: str) -> bool:

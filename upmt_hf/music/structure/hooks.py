@@ -126,7 +126,9 @@ def _passage(lead: Lead, clarity: np.ndarray, start: int) -> range:
 
 def _is_faceless(lead: Lead, notes: range) -> bool:
     """Whether a passage is too short, or too much on one or two pitches, to be known by."""
-    return len(notes) < min(SHORTEST_HOOK, len(lead)) or len(np.unique(lead.pitches[notes])) < _FEWEST_PITCHES
+    pitches = lead.pitches[notes].tolist()
+    is_drone = len(set(pitches[:SHORTEST_HOOK])) == 1
+    return is_drone or len(set(pitches)) < _FEWEST_PITCHES or len(notes) < min(SHORTEST_HOOK, len(lead))
 
 
 def _hook(lead: Lead, notes: range) -> Hook:

@@ -22,11 +22,13 @@ _SQUARE = 1.6  # times as much do those three count in a hymn or folk tune
 _ALIKE = 1.5  # for doing as most repeats of a passage do
 _BRIEF_COST = 0.5  # for each second that a line lasts less than _BRIEF_SECONDS
 _BRIEF_SECONDS = 2.5
-_WORD_GOES_ON, _COMMA, _FULL_STOP = -3.0, 0.6, 1.2
+_WORD_GOES_ON, _SENTENCE_GOES_ON, _COMMA, _FULL_STOP = -3.0, -0.6, 0.8, 1.2
 _LATE_START = 1.0  # for each quarter note by which a section's first line would leave out notes after its bar line
 _EARLY_START = 0.15  # for each quarter note of pickup
 _MOST_NOTES, _LONGEST_MELISMA = 28, 6
-_LENGTH_COSTS = np.interp(range(_MOST_NOTES + 1), [1, 3, 6, 16, _MOST_NOTES], [6, 1.6, 0, 0, 6]).tolist()  # by notes
+_LENGTH_COSTS = np.interp(
+    range(_MOST_NOTES + 1), [1, 3, 6, 16, 17, _MOST_NOTES], [6, 1.6, 0, 0, 1, 6]
+).tolist()  # by notes
 
 
 def breaths(lead: Lead, words: Sequence[str] = ()) -> np.ndarray:
@@ -69,8 +71,10 @@ def find_lines(lead: Lead, clarity: np.ndarray, openings: np.ndarray, starts: np
         starts: The step of each section's first bar line.
         square: Whether the tune is of a kind whose lines keep to two or four bars, with or without a rest.
     """
-    twins = _twin_joints(lead)
-    metrical = _metrical_gains(lead, clarity, openings, starts)
+    section = np.searchsorted(openings, np.arange(len(lead)), side="right") - 1
+    pickups = (starts - lead.onsets[openings])[section]
+    twins = _twin_joints(lead, square * pickups)  # a hymn may set the same notes to lines with and without a pickup
+    metrical = _metrical_gains(lead, clarity, starts[section], pickups)
     gains = _shared(clarity + (_SQUARE if square else 1) * metrical, twins) - _CUT_COST
     seconds = np.append(0, np.cumsum(lead.gaps / STEPS * 60 / np.median(lead.tempos)))
 
@@ -91,15 +95,14 @@ def find_lines(lead: Lead, clarity: np.ndarray, openings: np.ndarray, starts: np
     return line_starts
 
 
-def _metrical_gains(lead: Lead, clarity: np.ndarray, openings: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """What each note gains, as the start of a line, by its place in the bars of its section."""
+def _metrical_gains(lead: Lead, clarity: np.ndarray, starts: np.ndarray, pickups: np.ndarray) -> np.ndarray:
+    """What each note gains, as the start of a line, by its place after its section's start and pickup (in steps)."""
     bar = bar_length(lead.metre)
-    section = np.searchsorted(openings, np.arange(len(lead)), side="right") - 1
-    since_opening = lead.onsets - lead.onsets[openings[section]]
+    since_opening = lead.onsets - starts + pickups
     gains = _AT_BAR_LINE * (np.diff(lead.bar_numbers, prepend=0) > 0)
     for bars, gain in _IN_STEP.items():
         gains += gain * (since_opening % (bars * bar) == 0)
-    fourth_bars = np.unique(lead.onsets - (lead.onsets - starts[section]) % (4 * bar))
+    fourth_bars = np.unique(lead.onsets - (lead.onsets - starts) % (4 * bar))
     leading = opening_notes(lead, fourth_bars, clarity + _SQUARE * gains)
     gains[leading[leading < len(lead)]] += _EVERY_FOUR_BARS
     return gains
@@ -107,7 +110,7 @@ def _metrical_gains(lead: Lead, clarity: np.ndarray, openings: np.ndarray, start
 
 def _punctuation(words: Sequence[str], notes: int) -> np.ndarray:
     """What the lyrics say for or against a line's starting at each note."""
-    says = np.zeros(notes)
+    says, plain = np.zeros(notes), []
     sung = [note for note, syllable in enumerate(words) if syllable.strip()]
     spaced = has_spaces(words)
     for earlier, later in pairwise(sung):
@@ -121,13 +124,16 @@ def _punctuation(words: Sequence[str], notes: int) -> np.ndarray:
             says[later] = _COMMA
         elif mark and mark in ".;:!?。":
             says[later] = _FULL_STOP
+        else:
+            plain.append(later)
+    says[plain] = _SENTENCE_GOES_ON * (says > 0).any()  # lyrics without any punctuation say nothing here
     return says
 
 
-def _twin_joints(lead: Lead) -> np.ndarray:
-    """A number for the joint before each note, the same wherever the two notes that meet there are repeated."""
+def _twin_joints(lead: Lead, kinds: np.ndarray) -> np.ndarray:
+    """A number for the joint before each note, the same wherever the two notes that meet there return in one kind."""
     roots = find_repeats(lead)
-    return np.unique(np.append(-1, roots[:-1] * len(lead) + roots[1:]), return_inverse=True)[1]
+    return np.unique(np.column_stack([np.append(-1, roots[:-1]), roots, kinds]), axis=0, return_inverse=True)[1].ravel()
 
 
 def _shared(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -8,10 +8,14 @@ import numpy as np
 from upmt_hf.music.lead import Lead, Section
 from upmt_hf.music.structure.chorus import find_chorus
 from upmt_hf.music.structure.cues import Beats, beats_of, hear_cues
+from upmt_hf.music.structure.form import windows
 from upmt_hf.music.structure.lines import breaths, find_lines, opening_notes
 from upmt_hf.music.structure.sections import section_letters, section_starts
 from upmt_hf.theory.chroma import NO_NOTES, Notes
 from upmt_hf.theory.metre import STEPS, bar_length
+
+_CLEAR_BREATH = 1.8
+_FRAGMENT = 4  # notes; no section starts so near a clear breath without one of its own
 
 
 def outlined(lead: Lead, backing: Notes = NO_NOTES, words: Sequence[str] = (), marks: Sequence[int] = ()) -> Lead:
@@ -28,7 +32,8 @@ def outlined(lead: Lead, backing: Notes = NO_NOTES, words: Sequence[str] = (), m
     starts = section_starts(cues, beats, *_beat_of(beats, lead.onsets[[0, -1]]).tolist())
 
     openings = np.append(0, opening_notes(lead, beats.steps[starts[1:]], clarity))
-    starts, openings = _with_notes(lead, beats, starts, openings, bar)
+    kept = _is_entered(lead, beats.steps[starts], openings, clarity)
+    starts, openings = starts[kept], openings[kept]
     steps = beats.steps[starts]
     is_pop = bool(cues.pop.mean() > 0.5)
     line_starts = find_lines(lead, clarity, openings, steps, square=not is_pop)
@@ -45,14 +50,13 @@ def _beat_of(beats: Beats, steps: np.ndarray) -> np.ndarray:
     return np.maximum(np.searchsorted(beats.steps, steps, side="right") - 1, 0)
 
 
-def _with_notes(
-    lead: Lead, beats: Beats, starts: np.ndarray, openings: np.ndarray, bar: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The starts and openings of the first section, and of the others in which the melody soon enters."""
-    waits = lead.onsets[openings.clip(max=len(lead) - 1)] - beats.steps[starts]
-    kept = (np.diff(openings, prepend=0) > 0) & (openings < len(lead)) & (waits < 2 * bar)
-    kept[0] = True
-    return starts[kept], openings[kept]
+def _is_entered(lead: Lead, steps: np.ndarray, openings: np.ndarray, clarity: np.ndarray) -> np.ndarray:
+    """True for the first section, and for the others in which a line starts within two bars."""
+    notes = openings.clip(max=len(lead) - 1)
+    is_soon = (lead.onsets[notes] - steps < 2 * bar_length(lead.metre)) & (np.diff(notes, prepend=0) > 0)
+    nearby = windows(np.pad(clarity, _FRAGMENT), 2 * _FRAGMENT + 1)[notes].max(axis=1)
+    breaks_a_line = (clarity[notes] < 0) & (nearby > _CLEAR_BREATH)
+    return np.append(True, (is_soon & ~breaks_a_line & (openings < len(lead)))[1:])
 
 
 def _ends(lead: Lead, steps: np.ndarray, openings: np.ndarray, bar: int) -> np.ndarray:

@@ -11,7 +11,7 @@ _START_COST = 0.42
 _FAINTEST_START = 0.005
 _IN_FOURS = 0.06  # for a section of 4, 8, 12 or 16 bars
 _BROKEN_BAR_COST = 0.15
-_OVERLONG_COST = 0.04  # for each bar beyond _LONG_BARS
+_OVERLONG_COST = 0.05  # for each bar beyond _LONG_BARS
 _SHORTEST_BARS, _LONG_BARS = 3, 16
 _RIVALS = 48  # earlier candidates that a section may start at
 
@@ -25,14 +25,14 @@ def section_starts(cues: Cues, beats: Beats, first_note: int, last_note: int) ->
     bar = beats.in_bar
     around = np.arange(max(first_note - bar + 1, 0), min(first_note + bar + 1, len(beats.steps)))
     first = int(around[(cues.section + _FAINTEST_START * cues.bar)[around].argmax()])
-    likely = np.flatnonzero(cues.section > _FAINTEST_START)
+    likely = np.flatnonzero((cues.section > _FAINTEST_START) | (cues.bar > 0.5))
     candidates = np.append(first, likely[(likely > first) & (likely <= last_note - bar)])
 
     totals, previous = np.zeros(len(candidates) + 1), np.zeros(len(candidates) + 1, int)
     for index, beat in enumerate([*candidates[1:].tolist(), last_note + 1], 1):
-        rivals = np.append(0, np.arange(max(index - _RIVALS, 1), index))
+        rivals = np.arange(max(index - _RIVALS, 0), index)
         bars = (beat - candidates[rivals]) / bar
-        scores = totals[rivals] - _OVERLONG_COST * np.clip(bars - _LONG_BARS, 0, _LONG_BARS)
+        scores = totals[rivals] - _OVERLONG_COST * np.maximum(bars - _LONG_BARS, 0)
         if index < len(candidates):
             scores += cues.section[beat] - _START_COST + _IN_FOURS * (bars % 4 == 0) - _BROKEN_BAR_COST * (bars % 1 > 0)
             scores[bars < _SHORTEST_BARS] = -np.inf
