@@ -129,7 +129,7 @@ def _output(study: Study, row: Row, source: Analysis, profile: Profile, model: C
             return study.pipe(source, profile=profile, seed=study.seed, **row.options).output
         case "paper":
             plan = plan_paper(source.lead, profile.tunes, profile.recipe.events, study.seed, **row.options)
-            return rewrite(source, decoded(plan, model) if row.pretrained else plan.run(model)[0])
+            return rewrite(source, decoded(plan, model) if row.pretrained else plan.run(model)[0], as_written=True)
         case "plan":
             options = Options.parse(seed=study.seed)
             take = plan_default(source, Taste(profile.favorites), options, **row.options).run(model)
