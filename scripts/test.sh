@@ -8,7 +8,6 @@ get_programs() {
     local missing=()
     command -v chromium chromium-browser google-chrome >/dev/null || missing+=(chromium)
     command -v fluidsynth >/dev/null || missing+=(fluidsynth timgm6mb-soundfont)
-    command -v pdftotext >/dev/null || missing+=(poppler-utils)
     ((${#missing[@]})) || return 0
     if [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
         apt-get update -qq

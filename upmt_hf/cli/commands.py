@@ -51,7 +51,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 @cli.command()
 def demo(output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A folder.")] = "upmt-demo") -> None:
-    """Transfer one packaged song to another, and write MIDI, MP3, a lead sheet and a picture."""
+    """Try it: write MIDI, MP3, a lead sheet and a picture."""
     song = Path(demo_songs.SONG.stem)  # its name reads better than its path, unless a file here has that name
     inputs = [demo_songs.SONG if song.exists() else song]
     transfer(inputs, f"{Path(output)}/", favorite=[demo_songs.FAVORITE], mp3=True, sheet=True, plot=True)
@@ -146,13 +146,13 @@ def melody(inputs: Inputs, output: Output, track: Track = None, metre: Metre = N
 
 @cli.command()
 def songs(json: Json = False) -> None:
-    """List the packaged songs, by the names that work in place of a file."""
+    """List the songs whose names work in place of a file."""
     report.catalogue(demo_songs.CATALOGUE.values(), json=json)
 
 
 @cli.command()
 def inspect(file: Path, track: Track = None, song_key: SongKey = None, metre: Metre = None, json: Json = False) -> None:
-    """Show a song's parts, its melody and why, its key and its hooks."""
+    """Show a song's parts, melody, key, form and hooks."""
     inspection(Reader(track, song_key, metre)(file), json=json)
 
 
@@ -183,7 +183,7 @@ def push(
     hub_id: str,
     public: Annotated[bool, Option("--public", help="Let anyone fetch it, and with it the favorite tune.")] = False,
 ) -> None:
-    """Upload a profile to the Hugging Face Hub, privately by default."""
+    """Upload a profile to the Hub, privately by default."""
     from upmt_hf.profile.profile import Profile
 
     console.say(Profile.from_pretrained(folder).push_to_hub(hub_id, private=not public))

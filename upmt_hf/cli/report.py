@@ -7,6 +7,7 @@ from upmt_hf.cli.console import as_json, say, table
 from upmt_hf.formats.packaged import Entry
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.structure.hooks import bar_span, find_hooks
+from upmt_hf.summary import bars_named
 from upmt_hf.theory.keys import key_name
 
 MEANINGS = {
@@ -25,19 +26,18 @@ MEANINGS = {
 
 
 def span(bars: tuple[int, int]) -> str:
+    """Such as "3" or "9-12"."""
     return str(bars[0]) if bars[0] == bars[1] else "{}-{}".format(*bars)
 
 
-def bars_named(spans: list[tuple[int, int]]) -> str:
-    return ("bar " if len(set(sum(spans, ()))) == 1 else "bars ") + ", ".join(map(span, spans))
-
-
 def part_name(song: Analysis, index: int) -> str:
+    """A part as `upmt inspect` numbers it, with its name."""
     name = song.song.parts[index].name
     return f"part {index + 1}" + (f" ({name})" if name else "")
 
 
 def choice(song: Analysis) -> str:
+    """Which melody was taken."""
     doubt = "" if song.melody.certain else "; uncertain, so check it with `upmt inspect`"
     return f"melody: {part_name(song, song.melody.part)}, {len(song.lead)} notes, {key_name(song.lead.key)}{doubt}"
 

@@ -20,7 +20,6 @@ from upmt_hf.render.sound.encoding import write_mp3, write_wav
 from upmt_hf.render.sound.performance import BLOCK, RATE, Curve, Performance, perform, perform_passages, tightened
 
 MAX_HOURS = 8  # a WAV file cannot hold many more
-MAX_SECONDS = 600
 
 _TAIL = 1.5  # seconds for the last notes to ring
 _FADE = 0.7  # seconds of that
@@ -36,6 +35,7 @@ class Audio:
         cuts: Points that map the song's own seconds to these, from which long silences are cut.
         seconds: How long it is.
         source: The song's file, which `save` never replaces.
+        levels_of: Another sound of the same song, at whose levels this one plays.
         rate: Frames a second.
     """
 
@@ -44,8 +44,8 @@ class Audio:
     cuts: Curve
     seconds: float
     source: Path | None = None
+    levels_of: "Audio | None" = None
     rate: ClassVar[int] = RATE
-    cut_short: ClassVar[bool] = False
 
     def blocks(self, start: float = 0) -> Generator[np.ndarray, None, None]:
         """The sound from a moment on, two seconds at a time: float32 between -1 and 1, (frames, 2).
@@ -69,7 +69,7 @@ class Audio:
 
     def opening(self, seconds: float) -> Self:
         """The first seconds, sample for sample as in the whole."""
-        return replace(self, seconds=min(seconds, self.seconds))
+        return replace(self, seconds=min(seconds, self.seconds), levels_of=self.levels_of or self)
 
     def moment(self, song_seconds: np.ndarray) -> np.ndarray:
         """Where moments of the song, such as `song.seconds(ticks)`, fall in this sound."""
@@ -105,7 +105,7 @@ class Audio:
 
     @cached_property
     def _gains(self) -> mix.Gains:
-        return mix.set_gains(self.performance, self.synthesizer)
+        return self.levels_of._gains if self.levels_of else mix.set_gains(self.performance, self.synthesizer)
 
     def __repr__(self) -> str:
         return f"<Audio: {self.seconds:.1f} s>"
