@@ -149,7 +149,7 @@ def fit(named: list[tuple[str, Example]], steps: int, rate: float, rng: np.rando
     (PIECES / "form.txt").write_text("".join(f"{path}\n" for path in sorted(set(paths))))
 
 
-def main(corpus: Path, labels: Path, steps: int = 1200, rate: float = 0.005, seed: int = 0) -> None:
+def main(corpus: Path, labels: Path, steps: int = 1500, rate: float = 0.005, seed: int = 0) -> None:
     """Fit the packaged weights from scratch. The harmony's weights must be fitted first."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)

@@ -19,6 +19,7 @@ from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
 
 POP = "pop909"
+_EVERY = {"openscore_lieder": 5, "ceol_rince": 5}  # of these large sources, one piece in so many is enough
 _CHORDS = {frozenset(np.flatnonzero(tones).tolist()): code for code, tones in reversed([*enumerate(CHORD_TONES)])}
 
 Rows = list[dict[str, str]]
@@ -55,7 +56,8 @@ def read_pieces(corpus: Path, labels: Path, split: str, sources: Collection[str]
     """The usable pieces of one split that come from some sources."""
     sections, chords, keys = (_by_song(labels / f"{name}.csv") for name in ("sections", "chords", "keys"))
     with (corpus / "manifest.csv").open(newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["split"] == split and row["source"] in sources]
+        rows = [row for number, row in enumerate(csv.DictReader(file)) if number % _EVERY.get(row["source"], 1) == 0]
+    rows = [row for row in rows if row["split"] == split and row["source"] in sources]
     pieces = []
     for row in rows:
         try:

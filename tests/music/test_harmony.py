@@ -54,12 +54,8 @@ def test_written_chord_symbols_win_to_the_step():
 
 
 def test_a_key_signature_settles_doubt_but_does_not_overrule_the_notes():
-    pentatonic, in_e = (
-        [62, 64, 67, 69, 71, 69, 67, 64, 62, 67, 69, 74, 71, 69, 64, 62],
-        [64, 68, 71, 69, 68, 66, 63, 64] * 2,
-    )
-    for sharps in (1, 2):
-        assert key_sharps(analyse(marked(pentatonic, keys=[(0, sharps, False)])).lead.key) == sharps
+    without_f, in_e = [67, 71, 74, 72, 67, 64, 72, 67] * 2, [64, 68, 71, 69, 68, 66, 63, 64] * 2
+    assert [key_sharps(analyse(marked(without_f, keys=[(0, n, False)])).lead.key) for n in (0, 1)] == [0, 1]
     assert key_name(analyse(marked(in_e, keys=[(0, -2, False)])).lead.key) == "E major"
 
 

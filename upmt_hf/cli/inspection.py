@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from upmt_hf.cli.console import as_json, say, table
-from upmt_hf.cli.report import bars_named, part_name, span
+from upmt_hf.cli.report import part_name, span
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead, Section
 from upmt_hf.music.structure.hooks import Hook, bar_span, find_hooks
 from upmt_hf.music.time.clock import written_clock
 from upmt_hf.music.words import joined
+from upmt_hf.summary import bars_named
 from upmt_hf.theory.keys import key_name, pitch_name
 from upmt_hf.theory.metre import STEPS
 

@@ -62,7 +62,7 @@ def harmony_graph(melody: Notes, backing: Notes, bars: Bars, beats: np.ndarray) 
     heard = _scaled(np.sqrt(held))
     pitch_classes = [heard, _struck(backing, edges), bass, sung, on_beat, *_surroundings(heard + 2 * sung + bass)]
 
-    from_root = np.concatenate([each[:, _FROM_EACH_ROOT] for each in pitch_classes], axis=2)
+    from_root = np.concatenate([each.astype(np.float32)[:, _FROM_EACH_ROOT] for each in pitch_classes], axis=2)
     accents = bars.accent(beats)
     plain = np.column_stack([accents == 1, accents == 0.75, held.any(axis=1), np.diff(edges)])
     features = np.concatenate([from_root, np.repeat(plain[:, None], 12, axis=1)], axis=2, dtype=np.float32)

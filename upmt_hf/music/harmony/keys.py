@@ -14,7 +14,7 @@ _CHANGE_COST = 70.0
 _MOST_DOUBT = 4.0  # that one beat can cast on a key
 _FOREIGN_CHORD = 2.0  # for each beat of a chord with a note outside the key
 _CLEAR_LEAD = 0.7  # for each beat, of the main key over the next
-SCORE_TRUST, MIDI_TRUST = 3.5, 1.5  # for each beat, in favour of the written signature
+SCORE_TRUST, MIDI_TRUST = 4.5, 3.5  # for each beat, in favour of the written signature
 
 
 def implied_tonality(melody: Notes, bars: Bars) -> Timeline:

@@ -17,6 +17,7 @@ _RIVALS = 48  # earlier candidates that a section may start at
 
 _SAME_LETTER = 0.68  # likeness, from 0 to 1
 _OPENING_BARS = 4
+_SAME_FIRST_BAR = 0.78  # likeness
 _COMPARED = 4  # sections of each letter
 
 
@@ -53,6 +54,8 @@ def section_letters(beats: Beats, starts: np.ndarray, ends: np.ndarray) -> list[
             letter: max(_likeness(own, other, beats.in_bar) for other in kin[:_COMPARED])
             for letter, kin in families.items()
         }
+        if letters and _answers(families[letters[-1]][-1], own, beats.in_bar):
+            likeness[letters[-1]] = max(likeness[letters[-1]], _SAME_LETTER)
         if max(likeness.values(), default=0) < _SAME_LETTER and len(families) < len(ascii_uppercase):
             letters.append(ascii_uppercase[len(families)])
         else:
@@ -67,3 +70,9 @@ def _likeness(one: np.ndarray, other: np.ndarray, bar: int) -> float:
     by_beat = (one[:shared] * other[:shared]).sum(axis=1)
     opening = by_beat[: _OPENING_BARS * bar].mean()
     return round(float(min(opening, (opening + by_beat.mean()) / 2)), 4)
+
+
+def _answers(earlier: np.ndarray, later: np.ndarray, bar: int) -> bool:
+    """Whether a short section starts as the one before it did, like the second half of a chorus."""
+    is_half = bar <= min(len(earlier), len(later)) and len(earlier) <= _OPENING_BARS * bar
+    return is_half and _likeness(earlier[:bar], later[:bar], bar) >= _SAME_FIRST_BAR
