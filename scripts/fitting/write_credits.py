@@ -107,6 +107,14 @@ re-timed to its own beat labels. Training transposed, excerpted and rearranged t
 
 {labels}
 
+## Sounds
+
+`ear`, which hears recordings, learned from these pieces as played and sung by program. No sound is in the package.
+
+- Instruments: the FluidR3Mono SoundFont, Michael Cowgill's edition of Frank Wen's Fluid R3 (MIT).
+- Syllables: speech from the [Piper](https://huggingface.co/rhasspy/piper-voices) voices `en_US-ljspeech-medium`,
+  `en_US-john-medium` and `en_GB-cori-high`.
+
 ## Mutopia pieces under CC BY
 
 {mutopia}

@@ -1,46 +1,61 @@
 """What was heard, written down: ticks lie on the beat, and the tempo map keeps the recording's own seconds."""
 
-from collections.abc import Sequence
 from fractions import Fraction
+from itertools import groupby
 
 import numpy as np
 
 from upmt_hf.formats.accompaniment import accompany
 from upmt_hf.formats.midi.build import DIVISION, MELODY, Player, build
 from upmt_hf.formats.recording.rhythm import Beat
+from upmt_hf.theory.chords import CHORD_TONES, NO_CHORD, chord_symbol
+from upmt_hf.theory.keys import find_keys, key_sharps
 
 _VELOCITY = 96
 _SIXTEENTH = DIVISION // 4
 _LEAST_SECONDS = 0.002  # before the first beat, to hold the part of a bar that comes before it
 
 
-def arrange(notes: np.ndarray, chords: Sequence[tuple[float, str]], beat: Beat) -> bytes:
+def arrange(notes: np.ndarray, beat: Beat, chords: np.ndarray | None = None) -> bytes:
     """A MIDI file of the melody over its chords, plainly played.
 
     Args:
-        notes: Rows of (start, end, pitch), in quarter notes and in order.
-        chords: Rows of (quarter note, symbol).
+        notes: Rows of (start, end, pitch) in order, in quarter notes from the first of `beat` on.
         beat: The seconds of those quarter notes.
+        chords: The chord at each of `beat.quarters`.
     """
     seconds = np.append(0, np.maximum(beat.seconds, _LEAST_SECONDS))
-    pace = np.median(np.diff(beat.quarters) / np.diff(beat.seconds))
-    origin = min(round(beat.quarters[0] - pace * seconds[1]), beat.quarters[0] - 0.25)
+    origin = min(round(beat.quarters[0] - beat.pace * seconds[1]), beat.quarters[0] - 0.25)
 
     def ticks(quarters: np.ndarray) -> np.ndarray:
         return np.rint((quarters - origin) * DIVISION).astype(int)
 
     knots = np.append(origin, beat.quarters)
-    tempos = 60 * np.append(np.diff(knots) / np.diff(seconds), pace)
-    pickup = Fraction(-origin % beat.bar)
-    metres = [(0, pickup.numerator, 4 * pickup.denominator)] if pickup else []
-    metres.append((int(pickup * DIVISION), beat.bar, 4))
+    tempos = zip(ticks(knots).tolist(), 60 * np.append(np.diff(knots) / np.diff(seconds), beat.pace), strict=True)
+    lines = np.union1d(np.arange(beat.lines[0], origin, -beat.bar), beat.lines[beat.lines > origin])
+    lines = np.append(0, ticks(np.append(lines, lines[-1] + beat.bar)))
 
     starts = ticks(notes[:, 0])
     ends = np.maximum(np.rint(ticks(notes[:, 1]) / _SIXTEENTH).astype(int) * _SIXTEENTH, starts + _SIXTEENTH)
     ends[:-1] = np.minimum(ends[:-1], starts[1:])
-    players = [Player(MELODY, np.column_stack([starts, ends, notes[:, 2], np.full(len(notes), _VELOCITY)]))]
-    symbols = [(int(ticks(np.array(quarter))), symbol) for quarter, symbol in chords]
-    if symbols:
-        end = max(ends[-1], ticks(beat.quarters)[-1])
-        players += accompany(symbols, range(metres[-1][0], end, beat.bar * DIVISION), end)
-    return build(players, tempos=zip(ticks(knots).tolist(), tempos, strict=True), metres=metres, chord_symbols=symbols)
+    melody = Player(MELODY, np.column_stack([starts, ends, notes[:, 2], np.full(len(notes), _VELOCITY)]))
+    symbols = [] if chords is None else _symbols(ticks(beat.quarters), chords)
+    backing = accompany(symbols, lines, int(lines[-1]))
+    return build([melody, *backing], tempos=tempos, metres=_metres(lines), chord_symbols=symbols)
+
+
+def _metres(lines: np.ndarray) -> list[tuple[int, int, int]]:
+    """A time signature wherever the distance between bar lines, in ticks, changes."""
+    lengths = np.diff(lines)
+    changes = np.flatnonzero(np.diff(lengths, prepend=0))
+    bars = [(int(lines[bar]), Fraction(int(lengths[bar]), DIVISION)) for bar in changes]
+    return [(tick, quarters.numerator, 4 * quarters.denominator) for tick, quarters in bars]
+
+
+def _symbols(ticks: np.ndarray, chords: np.ndarray) -> list[tuple[int, str]]:
+    """The changes of chord, spelled for the key that the chords suggest."""
+    if (chords == NO_CHORD).all():
+        return []
+    keys, _ = find_keys(CHORD_TONES[chords[chords != NO_CHORD]].sum(axis=0, keepdims=True))
+    runs = groupby(zip(ticks.tolist(), chords.tolist(), strict=True), key=lambda row: row[1])
+    return [(next(run)[0], chord_symbol(chord, key_sharps(int(keys[0])))) for chord, run in runs]

@@ -22,18 +22,37 @@ _WALTZ_COST = 0.05  # a note: with fewer places in the bar, three beats would wi
 
 @dataclass(frozen=True)
 class Beat:
-    """Which seconds of a recording are which quarter notes. Quarter 0 is a bar line, and so is every `bar`th."""
+    """Which seconds of a recording are which quarter notes.
+
+    Attributes:
+        seconds: Two or more increasing times.
+        quarters: The quarter note at each.
+        lines: The quarter notes of the bar lines, which are whole numbers.
+        bar: The quarter notes in a usual bar.
+    """
 
     seconds: np.ndarray
     quarters: np.ndarray
+    lines: np.ndarray
     bar: int
+
+    @property
+    def pace(self) -> float:
+        """The usual number of quarter notes a second."""
+        return float(np.median(np.diff(self.quarters) / np.diff(self.seconds)))
+
+    def quarters_at(self, seconds: np.ndarray) -> np.ndarray:
+        """The quarter note at each time. The usual pace holds beyond the ends."""
+        beyond = seconds - np.clip(seconds, self.seconds[0], self.seconds[-1])
+        return np.interp(seconds, self.seconds, self.quarters) + beyond * self.pace
 
 
 def free_beat(starts: np.ndarray, ends: np.ndarray) -> Beat:
     """The plainest rhythm, on sixteenths, that explains when notes start and end, in seconds."""
     readings = {bar: _reading(starts, ends, np.array(strengths)) for bar, strengths in _STRENGTHS.items()}
     bar = min(readings, key=lambda bar: readings[bar][0] + _WALTZ_COST * len(starts) * (bar == 3))
-    return Beat(starts, readings[bar][1] / 4, bar)
+    quarters = readings[bar][1] / 4
+    return Beat(starts, quarters, np.arange(0, quarters[-1] + bar, bar), bar)
 
 
 def _reading(starts: np.ndarray, ends: np.ndarray, strengths: np.ndarray) -> tuple[float, np.ndarray]:

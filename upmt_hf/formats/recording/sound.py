@@ -18,6 +18,7 @@ _OPTIONS = {
     "format_whitelist": "mp3,aac,wav,flac,ogg,aiff,caf,amr,mov,matroska,avi,asf,mpeg,mpegts",
     "protocol_whitelist": "none",
 }
+_DAMAGED = "the recording is damaged, or in a format that cannot be decoded"
 _MAX_SECONDS = 60 * MAX_MINUTES + 1  # encoders pad the end
 _MAX_BAD_PACKETS = 8  # tags and splices leave a few in files that play well
 _LEAST_OF_STATED = 0.9  # share of the stated length that must be there
@@ -37,7 +38,7 @@ def decode(file: BinaryIO) -> np.ndarray:
         with _open(file) as container:
             return _middle_and_side(_samples(container))
     except (av.FFmpegError, OSError) as error:
-        raise SongError("the recording is damaged, or in a format that cannot be decoded") from error
+        raise SongError(_DAMAGED) from error
 
 
 def _open(file: BinaryIO) -> InputContainer:
@@ -48,7 +49,10 @@ def _open(file: BinaryIO) -> InputContainer:
 def _sound_track(container: InputContainer) -> av.AudioStream:
     if not container.streams.audio:
         raise SongError("the file has no sound track")
-    return container.streams.audio[0]
+    track = container.streams.audio[0]
+    if track.codec_context is None:
+        raise SongError(_DAMAGED)
+    return track
 
 
 def _check_length(container: InputContainer) -> None:
@@ -62,7 +66,7 @@ def _check_length(container: InputContainer) -> None:
         _check_limit(seconds)
     stated = (track.duration or 0) * unit
     # Where no header gives the length, the decoder guesses it from the size and the first bit rate.
-    guessed = size > _LEAST_OF_STATED * stated * (track.bit_rate or np.inf) / 8
+    guessed = size > _LEAST_OF_STATED * stated * (track.codec_context.bit_rate or np.inf) / 8
     if 0 < seconds < _LEAST_OF_STATED * stated - 1 and not guessed:
         raise SongError(f"the recording is damaged: it holds {seconds:.0f} of its {stated:.0f} seconds")
 

@@ -14,6 +14,7 @@ BINS = 96 * BINS_A_SEMITONE
 # (channel, window in samples): the middle for voices, the middle again for low notes, and the side.
 VIEWS = ((0, 1024), (0, 2048), (1, 1024))
 FLOOR = 1e-3  # amplitude, against a loudness of 1, below which lossy files hold nothing to trust
+LOUDNESS_SAMPLES = 1600
 
 
 def hertz(pitch: np.ndarray) -> np.ndarray:
@@ -43,3 +44,10 @@ def spectra(sound: np.ndarray, frames: range) -> np.ndarray:
     padded = np.pad(sound[:, max(first, 0) : last], ((0, 0), (max(-first, 0), max(last - sound.shape[1], 0))))
     pieces = np.lib.stride_tricks.sliding_window_view(padded, FFT_SIZE, axis=1)[:, ::HOP]
     return np.stack([np.abs(np.fft.rfft(pieces[channel] * window(length))) @ filters() for channel, length in VIEWS])
+
+
+def loudness(samples: np.ndarray) -> float:
+    """The root mean square of mono sound, each stretch counting by its own power so that silence changes nothing."""
+    stretches = samples[: len(samples) // LOUDNESS_SAMPLES * LOUDNESS_SAMPLES].reshape(-1, LOUDNESS_SAMPLES)
+    powers = np.einsum("ij,ij->i", stretches, stretches).astype(float) / LOUDNESS_SAMPLES
+    return float(np.sqrt(powers @ powers / powers.sum())) if powers.any() else 0.0
