@@ -54,8 +54,9 @@ def test_written_chord_symbols_win_to_the_step():
 
 
 def test_a_key_signature_settles_doubt_but_does_not_overrule_the_notes():
-    without_f, in_e = [67, 71, 74, 72, 67, 64, 72, 67] * 2, [64, 68, 71, 69, 68, 66, 63, 64] * 2
-    assert [key_sharps(analyse(marked(without_f, keys=[(0, n, False)])).lead.key) for n in (0, 1)] == [0, 1]
+    scores = [f"X:1\nM:4/4\nL:1/4\nK:{key}\n{'GBdc|GEcG|' * 2}".encode() for key in "CG"]
+    assert [key_sharps(analyse(score).lead.key) for score in scores] == [0, 1]
+    in_e = [64, 68, 71, 69, 68, 66, 63, 64] * 2
     assert key_name(analyse(marked(in_e, keys=[(0, -2, False)])).lead.key) == "E major"
 
 

@@ -90,7 +90,7 @@ def _analysis(song: Song, grid: Grid, melody: Melody, key: int | None) -> Analys
     odds = hear(sung, accompaniment, grid.bars)
     harmony = find_chords(odds, grid.bars, _chord_symbols(song, grid))
     trust = SCORE_TRUST if song.origin == "score" else MIDI_TRUST
-    tonality, key_certain = find_tonality(odds, grid.bars, _key_signatures(song, grid), trust)
+    tonality, key_certain = find_tonality(odds, sung, grid.bars, _key_signatures(song, grid), trust)
     if key is not None:
         tonality, key_certain = Timeline.constant(key), True
 

@@ -5,25 +5,27 @@ import numpy as np
 from upmt_hf.music.harmony.hearing import Odds, hear
 from upmt_hf.music.lead import Bars
 from upmt_hf.theory.chords import CHORD_TONES
-from upmt_hf.theory.chroma import NO_NOTES, Notes, steadiest_path
+from upmt_hf.theory.chroma import NO_NOTES, Notes, chroma, steadiest_path
 from upmt_hf.theory.keys import relative_major, scale
+from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
 
 # In nats. Neighbouring beats hear much the same notes, so they count for far less than their sum.
 _CHANGE_COST = 70.0
 _MOST_DOUBT = 4.0  # that one beat can cast on a key
-_FOREIGN_CHORD = 2.0  # for each beat of a chord with a note outside the key
+_FOREIGN_CHORD = 1.0  # for each beat of a chord with a note outside the key
+_FOREIGN_NOTE = 8.0  # for each quarter note of the tune outside the key
 _CLEAR_LEAD = 0.7  # for each beat, of the main key over the next
 SCORE_TRUST, MIDI_TRUST = 4.5, 3.5  # for each beat, in favour of the written signature
 
 
 def implied_tonality(melody: Notes, bars: Bars) -> Timeline:
     """The keys of a lone melody."""
-    return find_tonality(hear(melody, NO_NOTES, bars), bars)[0]
+    return find_tonality(hear(melody, NO_NOTES, bars), melody, bars)[0]
 
 
 def find_tonality(
-    odds: Odds, bars: Bars, signatures: Timeline | None = None, trust: float = 0
+    odds: Odds, melody: Notes, bars: Bars, signatures: Timeline | None = None, trust: float = 0
 ) -> tuple[Timeline, bool]:
     """The key at every step, and whether the main key is clear.
 
@@ -32,15 +34,17 @@ def find_tonality(
 
     Args:
         odds: What is heard.
+        melody: The tune.
         bars: Keys change at these bar lines.
         signatures: The tonic of the major key that the file's signature stands for.
         trust: How much the signature counts.
     """
     majors = np.argsort(relative_major(np.arange(24)), kind="stable").reshape(12, 2)
     by_signature = np.logaddexp.reduce(odds.keys[:, majors], axis=2).clip(-_MOST_DOUBT)
-    # The network hears a new key coming. The chords themselves say in which bar it arrives.
-    is_foreign = (CHORD_TONES[:, None] & ~scale(np.arange(12))).any(axis=2)
-    by_signature -= _FOREIGN_CHORD * np.exp(odds.chords) @ is_foreign
+    # The network hears a new key coming. The chords and the tune themselves say in which bar it arrives.
+    outside = ~scale(np.arange(12)).T
+    by_signature -= _FOREIGN_CHORD * np.exp(odds.chords) @ (CHORD_TONES @ outside)
+    by_signature -= _FOREIGN_NOTE * chroma(*melody, np.append(odds.beats, odds.beats[-1] + STEPS) / STEPS) @ outside
     if signatures is not None:
         by_signature += trust * (signatures.at(odds.beats)[:, None] == np.arange(12))
     downbeats = np.flatnonzero(np.diff(bars.index(odds.beats), prepend=-1))
