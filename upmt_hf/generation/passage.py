@@ -60,10 +60,14 @@ class Passage:
         return len(self.pitches)
 
     def with_notes_for(self, syllables: int) -> Self:
-        """The passage with its longest notes struck twice until each syllable has one, as a singer would."""
+        """The passage with its longest notes struck twice until each syllable has one, as a singer would.
+
+        The last note of a written line is left whole, since a quote's pickup may come while it is held.
+        """
         onsets, durations, pitches = self.onsets, self.durations.copy(), self.pitches
-        while len(onsets) < syllables and durations.max() > 1:
-            note = int(durations.argmax())
+        divisible = slice(None if self.role == "quote" else -1)
+        while len(onsets) < syllables and durations[divisible].max(initial=0) > 1:
+            note = int(durations[divisible].argmax())
             first = _plain_half(int(durations[note]))
             onsets = np.insert(onsets, note + 1, onsets[note] + first)
             pitches = np.insert(pitches, note + 1, pitches[note])

@@ -68,9 +68,9 @@ class Scope:
 
     @cached_property
     def climax(self) -> np.ndarray:
-        """The highest of the held notes."""
-        held = self.lead.durations >= HELD
-        return held & (self.lead.pitches == self.lead.pitches.max(initial=0, where=held))
+        """Marks the highest of the held notes, where it first comes."""
+        held = self.lead.pitches * (self.lead.durations >= HELD)
+        return (np.arange(len(held)) == held.argmax()) & (held > 0)
 
     def syllables(self, notes: range) -> int:
         """How many syllables some notes carry."""

@@ -2,13 +2,13 @@
 
 # Composing
 TEMPERATURE = 0.7  # below 1, since a line is drawn once and a stray note spoils it
-PATTERN_REWARD = 1.0  # nats for going on with one of the favorite's patterns: the paper's SMPI
+PATTERN_REWARD = 4.0  # nats for going on with one of the favorite's patterns: the paper's SMPI
 
 # Placing a quote. The unit is one beat of melody a semitone from the backing, which every listener notices.
 CHORD_CHANGE = 0.3  # for each beat that the backing moves to the favorite's own chord
 OTHER_CHORD = 0.1  # more for each beat on a chord that is neither song's
-SPEED_CHANGE = 3.0  # for hearing the hook twice as fast or as slow as the favorite has it
-RHYTHM_CHANGE = 0.3  # for each gap that is not the favorite's, where the input's rhythm is held
+SPEED_CHANGE = 4.0  # for hearing the hook twice as fast or as slow as the favorite has it
+RHYTHM_CHANGE = 0.3  # for each gap that a held rhythm changes, or that another metre makes awkward
 OTHER_DEGREES = 2.0  # for a hook a fourth or fifth away from its own scale degrees
 HEIGHT_CHANGE = 0.2  # for each semitone between the quote's mean and that of the line that it replaces
 BEYOND_RANGE = 0.5  # for each semitone past the melody's range

@@ -4,7 +4,7 @@ import numpy as np
 
 from upmt_hf.generation.composing.lines import GAPS, PITCHES, Draft, LineTemplate
 from upmt_hf.generation.constraints.constraint import Constraint, LineProcessor
-from upmt_hf.generation.constraints.patterns import Patterns
+from upmt_hf.generation.constraints.patterns import LONGEST_BORROWING, Patterns
 from upmt_hf.model.line_tokens import GAP, PITCH
 
 _GAP_COLUMNS = {gap: column for column, gap in enumerate(GAPS.tolist())}
@@ -39,7 +39,7 @@ class SignaturePatterns(LineProcessor):
 
 
 class CopyLimit(Constraint):
-    """No more than `LONGEST_COPY` notes in a row follow a favorite, in any key."""
+    """A written line is new: it follows a favorite, in any key, for fewer notes than a hook has."""
 
     event = PITCH
 
@@ -49,7 +49,7 @@ class CopyLimit(Constraint):
 
     def banned(self, draft: Draft) -> np.ndarray:
         """The pitches that would go on with a copy that is at the limit."""
-        too_far = [self.steps.past_limit(steps) for steps in np.diff(draft.pitches).tolist()]
+        too_far = [self.steps.past_limit(steps, LONGEST_BORROWING) for steps in np.diff(draft.pitches).tolist()]
         return _marked(_after_last_pitch(draft, too_far), len(PITCHES))
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from upmt_hf.music.structure.hooks import LONGEST_COPY
+from upmt_hf.music.structure.hooks import LONGEST_COPY, SHORTEST_HOOK
 
 SHORTEST_CONTEXT, LONGEST_CONTEXT = 1, 4  # events that show which pattern has begun
+LONGEST_BORROWING = SHORTEST_HOOK - 1  # notes in a written line; more would be a quote that nobody planned
 
 
 class Patterns:
@@ -16,7 +17,7 @@ class Patterns:
     def __init__(self, sequences: Sequence[np.ndarray]) -> None:
         self._sequels: dict[tuple[int, ...], set[int]] = defaultdict(set)
         for events in (sequence.tolist() for sequence in sequences):
-            for length in (*range(SHORTEST_CONTEXT, LONGEST_CONTEXT + 1), LONGEST_COPY - 1):
+            for length in (*range(SHORTEST_CONTEXT, LONGEST_CONTEXT + 1), LONGEST_BORROWING - 1, LONGEST_COPY - 1):
                 for stop in range(length, len(events)):
                     self._sequels[tuple(events[stop - length : stop])].add(events[stop])
 
@@ -27,16 +28,16 @@ class Patterns:
                 return found
         return set()
 
-    def past_limit(self, steps: list[int]) -> set[int]:
-        """The intervals after these that would copy more than `LONGEST_COPY` notes."""
-        run = tuple(steps[1 - LONGEST_COPY :])
-        return self._sequels.get(run, set()) if len(run) == LONGEST_COPY - 1 else set()
+    def past_limit(self, steps: list[int], limit: int) -> set[int]:
+        """The intervals after these that would copy more notes than `LONGEST_BORROWING` or `LONGEST_COPY`."""
+        run = tuple(steps[1 - limit :])
+        return self._sequels.get(run, set()) if len(run) == limit - 1 else set()
 
     def overlong_copies(self, pitches: np.ndarray) -> Iterator[range]:
         """Each run of notes that is one longer than the limit. The caller may change `pitches` as it goes."""
         steps = np.diff(pitches).tolist()
         for last in range(LONGEST_COPY - 1, len(steps)):
-            if steps[last] in self.past_limit(steps[last + 1 - LONGEST_COPY : last]):
-                first = last + 1 - LONGEST_COPY
+            first = last + 1 - LONGEST_COPY
+            if steps[last] in self.past_limit(steps[first:last], LONGEST_COPY):
                 yield range(first, last + 2)
                 steps[first : last + 2] = np.diff(pitches[first : last + 3]).tolist()

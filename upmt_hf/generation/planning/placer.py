@@ -1,13 +1,14 @@
 """Choosing where each hook is quoted."""
 
+from bisect import bisect, insort
 from dataclasses import dataclass
 
 import numpy as np
 
 from upmt_hf.generation import weights
 from upmt_hf.generation.passage import Passage
-from upmt_hf.generation.planning.places import Family, every_bar
-from upmt_hf.generation.planning.quoting import Shape, quote, shapes
+from upmt_hf.generation.planning.places import Family, Place, every_bar
+from upmt_hf.generation.planning.quoting import BREATH, Shape, quote, shapes
 from upmt_hf.generation.scope import Scope
 from upmt_hf.generation.taste import Wanted
 
@@ -32,6 +33,7 @@ class Placer:
 
     def __post_init__(self) -> None:
         self.passages: list[Passage] = []
+        self._spans: list[tuple[int, int]] = []  # each quote's first and last onset, in time order
         self.quoted = np.zeros_like(self.vacant)
 
     def count(self, wanted: Wanted) -> int:
@@ -48,7 +50,7 @@ class Placer:
                 return
             _, family, shape = best
             for place in family.places:
-                if laid := quote(self.scope, shape, place, self.vacant):
+                if laid := self._laid(shape, place):
                     self._take(laid[0])
 
     def add_anywhere(self, wanted: Wanted, allowed: np.ndarray) -> None:
@@ -56,8 +58,19 @@ class Placer:
         self.vacant, self.groups = allowed & ~self.quoted, every_bar(self.scope.lead)
         self.add(wanted)
 
+    def _laid(self, shape: Shape, place: Place) -> tuple[Passage, float] | None:
+        """A quote, unless it would begin or end inside another, as a pickup or a last note can."""
+        laid = quote(self.scope, shape, place, self.vacant)
+        if laid is None:
+            return None
+        first, last = laid[0].onsets[[0, -1]]
+        after = bisect(self._spans, (first, last))
+        neighbours = self._spans[max(after - 1, 0) : after + 1]
+        return None if any(first < end + BREATH and start < last + BREATH for start, end in neighbours) else laid
+
     def _take(self, passage: Passage) -> None:
         self.passages.append(passage)
+        insort(self._spans, (passage.onsets[0], passage.onsets[-1]))
         self.vacant[passage.replaces] = False
         self.quoted[passage.replaces] = True
 
@@ -80,7 +93,7 @@ class Placer:
 
     def _first_cost(self, shape: Shape, family: Family) -> float | None:
         for place in family.places[:ENOUGH_QUOTES]:
-            if laid := quote(self.scope, shape, place, self.vacant):
+            if laid := self._laid(shape, place):
                 notes = slice(laid[0].replaces.start, laid[0].replaces.stop)
                 lost = (
                     weights.OPENING_LOST * self.own[notes].any() + weights.CLIMAX_LOST * self.scope.climax[notes].any()

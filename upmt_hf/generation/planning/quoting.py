@@ -20,8 +20,10 @@ from upmt_hf.theory.metre import STEPS, Metre
 
 DEGREES = (0, 5, 7)  # semitones from a hook's own scale degrees; a fourth or fifth away it stays almost in the key
 SHORTEST_REST_OF_LINE = 3  # notes; fewer are not worth a breath of their own
-_BREATH = STEPS // 2  # steps from the last onset of one line to the first of the next, at least
+BREATH = STEPS // 4  # steps from the last onset of one line to the first of the next, at least
+_SHORTEST_HOLD = STEPS // 2
 _LONGEST_HOLD = 4 * STEPS
+_PLAIN_GAPS = (2, 3, 4, 6, 8, 9, 12, 18, 24, 36, 48)  # steps that one note value shows, dotted or in a triplet
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ def shapes(scope: Scope, wanted: Wanted, place: Place) -> Iterator[Shape]:
     if "position" in options.events:
         end = favorite.onsets[notes[-1]] + favorite.durations[notes[-1]]
         times = np.append(favorite.onsets[notes], end) - wanted.hook.downbeat
+        times -= _lag(times[:-1])
         rhythms = [*rebarred(times, _metre(favorite, wanted.hook.downbeat), _metre(scope.lead, place.downbeat))]
     constrained = options.range or not options.moves_backing
     for rhythm in rhythms:
@@ -69,6 +72,12 @@ def quote(scope: Scope, shape: Shape, place: Place, vacant: np.ndarray) -> tuple
     return sung, cost + weights.CUT_SHORT * (len(sung) - len(passage))
 
 
+def _lag(onsets: np.ndarray) -> int:
+    """The steps by which a line is sung behind the beat throughout, which is no part of its rhythm."""
+    late = onsets % (STEPS // 4)
+    return int(late[0]) if (late == late[0]).all() else 0
+
+
 def _metre(lead: Lead, step: int) -> Metre:
     return tuple(lead.bars.metres[lead.bars.index(np.array(step + STEPS))].tolist())
 
@@ -82,10 +91,11 @@ def _on_own_rhythm(scope: Scope, shape: Shape, place: Place, vacant: np.ndarray)
     lead, favorite, notes = scope.lead, shape.wanted.lead, shape.wanted.hook.notes
     onsets = shape.times[:-1] + place.downbeat
     song_end = lead.onsets[-1] + lead.durations[-1]
-    first = min(int(np.searchsorted(lead.onsets, onsets[0] - _BREATH // 2, side="right")), place.line.start)
-    hold = int(np.clip(shape.times[-1] - shape.times[-2], _BREATH, _LONGEST_HOLD))
+    first = min(int(np.searchsorted(lead.onsets, onsets[0] - BREATH + 1)), place.line.start)
+    hold = int(np.clip(shape.times[-1] - shape.times[-2], _SHORTEST_HOLD, _LONGEST_HOLD))
     stop = _resumption(lead, int(onsets[-1]), hold, vacant)
-    if onsets[0] < 0 or onsets[-1] >= song_end or stop <= place.line.start or not _within_bars(scope, onsets):
+    in_song = scope.song.grid.steps(0) <= onsets[0] and onsets[-1] < song_end
+    if not in_song or stop <= place.line.start or not _within_bars(scope, onsets):
         return None
     # The last note fills what is left of the line, and leaves a breath before the next.
     end = min(max(onsets[-1] + hold, lead.onsets[stop - 1] + lead.durations[stop - 1]), onsets[-1] + _LONGEST_HOLD)
@@ -101,12 +111,14 @@ def _on_own_rhythm(scope: Scope, shape: Shape, place: Place, vacant: np.ndarray)
     seconds_there = np.ptp(favorite.onsets[notes]) / favorite.tempos[notes[0]]
     seconds_here = np.ptp(onsets) / lead.tempos[place.line.start]
     speed_change = abs(np.log2(seconds_here / seconds_there)) if len(notes) > 1 else 0
-    return passage, weights.SPEED_CHANGE * speed_change + weights.CUT_SHORT * (place.line.start - first)
+    awkward = np.sum(~np.isin(np.diff(onsets), _PLAIN_GAPS) & np.isin(np.diff(favorite.onsets[notes]), _PLAIN_GAPS))
+    cut_short = place.line.start - first + max(1 - durations[-1] / hold, 0)
+    return passage, weights.SPEED_CHANGE * speed_change + weights.RHYTHM_CHANGE * awkward + weights.CUT_SHORT * cut_short
 
 
 def _resumption(lead: Lead, last_onset: int, hold: int, vacant: np.ndarray) -> int:
     """The first of the input's notes that remains after a quote."""
-    soonest, held_out = np.searchsorted(lead.onsets, [last_onset + _BREATH, last_onset + min(hold, 2 * STEPS)]).tolist()
+    soonest, held_out = np.searchsorted(lead.onsets, [last_onset + _SHORTEST_HOLD, last_onset + min(hold, 2 * STEPS)]).tolist()
     for note in range(soonest, min(held_out + SHORTEST_REST_OF_LINE, len(lead))):
         if lead.line_starts[note] or not vacant[note]:
             return note
@@ -164,7 +176,7 @@ def _chord_edges(scope: Scope, passage: Passage, place: Place) -> np.ndarray:
     edges = np.union1d(heavy, changes)
     after = min(lead.onsets[notes.start - 1] + lead.durations[notes.start - 1], start) if notes.start else 0
     until = lead.onsets[notes.stop] + STEPS if notes.stop < len(lead) else heavy[-1]
-    edges = edges[(edges >= after - _BREATH) & (edges <= until)]
+    edges = edges[(edges >= after - _SHORTEST_HOLD) & (edges <= until)]
     if scope.options.bars:
         edges = edges[[_within_bars(scope, np.array([min(edge, start), max(edge - 1, start)])) for edge in edges]]
     return edges

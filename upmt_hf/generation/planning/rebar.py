@@ -9,8 +9,13 @@ from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length, is_compo
 
 _SIXTEENTH = STEPS // 4
 _SLOWEST, _FASTEST = 2.7, 0.37  # times the written note values
-# Shares of a group before and after, by its beats before and after. Either way the first beat is drawn out.
-_WARPS = {(2, 3): ([0, 1 / 2, 1], [0, 2 / 3, 1]), (3, 2): ([0, 1 / 3, 1], [0, 1 / 2, 1])}
+# Shares of a group before and after, by its beats before and after. One beat is drawn out: the first,
+# or of three the last.
+_EVEN = ((0.0, 1.0), (0.0, 1.0))
+_WARPS = {
+    (2, 3): [((0, 1 / 2, 1), (0, 2 / 3, 1))],
+    (3, 2): [((0, 1 / 3, 1), (0, 1 / 2, 1)), ((0, 2 / 3, 1), (0, 1 / 2, 1))],
+}
 
 
 class Group(NamedTuple):
@@ -41,18 +46,16 @@ def rebarred(times: np.ndarray, source: Metre, target: Metre) -> Iterator[np.nda
     for old in groups(source):
         for new in groups(target):
             if _FASTEST <= new.length / old.length <= _SLOWEST:
-                exact = _warped(times, old, new)
-                ways[exact.tobytes()] = exact
+                ways |= {exact.tobytes(): exact for exact in _warped(times, old, new)}
     playable = [way for way in ways.values() if _is_plain(way[:-1], times[:-1])]
-    for way in playable or [_on_sixteenths(_warped(times, groups(source)[0], groups(target)[0]))]:
+    for way in playable or [_on_sixteenths(_warped(times, groups(source)[0], groups(target)[0])[0])]:
         yield np.rint(way).astype(int)
 
 
-def _warped(times: np.ndarray, old: Group, new: Group) -> np.ndarray:
+def _warped(times: np.ndarray, old: Group, new: Group) -> list[np.ndarray]:
     whole, part = np.divmod(times / old.length, 1)
-    if warp := _WARPS.get((old.beats, new.beats)):
-        part = np.interp(part, *warp)
-    return ((whole + part) * new.length).round(6)
+    warps = _WARPS.get((old.beats, new.beats), [_EVEN])
+    return [((whole + np.interp(part, *warp)) * new.length).round(6) for warp in warps]
 
 
 def _is_plain(onsets: np.ndarray, written: np.ndarray) -> bool:
