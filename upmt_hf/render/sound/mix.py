@@ -119,7 +119,7 @@ def _room_response() -> np.ndarray:
 
 def _in_room(blocks: Blocks) -> Blocks:
     """Add reverberation, by overlap-add convolution."""
-    ringing = np.zeros((2, _ROOM), np.float32)
+    ringing: np.ndarray = np.zeros((2, _ROOM), np.float32)
     for dry in blocks:
         wet = np.fft.irfft(np.fft.rfft(dry.mean(axis=0), BLOCK + _ROOM) * _room_response())
         wet[:, :_ROOM] += ringing
