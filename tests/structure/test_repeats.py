@@ -1,6 +1,6 @@
 from tests import songs
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.structure.form import find_repeats
+from upmt_hf.music.structure.repeats import find_repeats
 
 LINE = [60, 62, 64, 67, 65, 64, 69, 67, 72, 71, 67, 65, 62, 64, 59, 60]
 OTHER = [72, 69, 74, 76, 77, 72, 70, 69]

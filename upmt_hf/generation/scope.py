@@ -9,7 +9,7 @@ from upmt_hf.errors import OptionError
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.harmony.fit import HELD, Fit
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.structure.form import find_repeats
+from upmt_hf.music.structure.repeats import find_repeats
 from upmt_hf.options import Options
 from upmt_hf.theory.keys import key_shift, pitch_name, playable
 

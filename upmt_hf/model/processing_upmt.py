@@ -14,10 +14,12 @@ from upmt_hf.errors import SongError
 from upmt_hf.formats.song import SongSource
 from upmt_hf.model.remi import remi
 from upmt_hf.music.analysis import Analysis, analyse
-from upmt_hf.music.lead import STEPS, Bars, Lead
+from upmt_hf.music.harmony.keys import implied_tonality
+from upmt_hf.music.lead import Bars, Lead
 from upmt_hf.music.notation import lead_to_midi
 from upmt_hf.theory.chords import CHORD_NAMES, NO_CHORD
-from upmt_hf.theory.keys import find_keys
+from upmt_hf.theory.chroma import Notes
+from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
 
 Tokenizable = SongSource | Analysis | Lead
@@ -105,8 +107,8 @@ class UPMTProcessor(ProcessorMixin):
             raise SongError("the tokens hold no note")
         onsets, durations, pitches, velocities, tempos, chords = np.array(notes).T
         durations[:-1] = np.minimum(durations[:-1], np.diff(onsets))
-        tonality = Timeline.constant(find_keys(np.bincount(pitches % 12, durations, minlength=12)[None])[0][0])
         harmony, bars = Timeline.of(onsets, chords), Bars(np.array(starts), np.array(metres))
+        tonality = implied_tonality(Notes(onsets / STEPS, (onsets + durations) / STEPS, pitches), bars)
         return Lead(onsets, durations, pitches, velocities, tempos, onsets == onsets[0], harmony, tonality, bars)
 
 

@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 from miditok import REMI, Event, TokenizerConfig
 
-from upmt_hf.music.lead import STEPS, Lead
+from upmt_hf.music.lead import Lead
 from upmt_hf.theory.chords import CHORD_NAMES, NO_CHORD
+from upmt_hf.theory.metre import STEPS
 
 LONGEST_BAR = 8 * STEPS
 MOST_EMPTY_BARS = 2

@@ -8,9 +8,10 @@ import numpy as np
 
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.harmony.fit import heard_nearby, rubs
-from upmt_hf.music.lead import STEPS, Lead
-from upmt_hf.music.structure.form import REPEAT_NOTES, windows
+from upmt_hf.music.lead import Lead
 from upmt_hf.music.structure.hooks import SHORTEST_HOOK, pattern_places
+from upmt_hf.music.structure.repeats import REPEAT_NOTES, windows
+from upmt_hf.theory.metre import STEPS
 
 LENGTH_CLASSES = 32
 _HEARD_SHARE = 0.25  # of a melody note, for which a backing note must sound to clash with it

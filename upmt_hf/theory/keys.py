@@ -1,4 +1,4 @@
-"""Keys and key changes. A key is coded as its tonic, plus 12 if it is minor."""
+"""Keys, and the names of keys and pitches. A key is coded as its tonic, plus 12 if it is minor."""
 
 import re
 
@@ -6,26 +6,8 @@ import numpy as np
 
 from upmt_hf.errors import OptionError
 from upmt_hf.theory.chords import ROOTS, semitones_above_c, spelled
-from upmt_hf.theory.chroma import steadiest_path
 
-# Rough shares of sounding time on each semitone above the tonic, in major and in minor.
-_SHARES = np.array(
-    [[21, 0.5, 13, 0.6, 16, 9, 1, 20, 0.8, 10, 0.9, 8], [21, 0.7, 10, 15, 0.8, 11, 0.7, 20, 7, 1.4, 9, 3]]
-)
-_LOG_SHARES = np.log([np.roll(shares / shares.sum(), tonic) for shares in _SHARES for tonic in range(12)])
-_CHANGE_COST = 4.0  # a few bars of clear evidence
-_CLOSE_CALL = 0.015
 _MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
-
-
-def find_keys(bar_chroma: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The key of each bar of (bars, 12) sounding times, and whether the main key is clear."""
-    scores = (bar_chroma / (bar_chroma.sum(axis=1, keepdims=True) + 1e-9) @ _LOG_SHARES.T).round(6)
-    keys = steadiest_path(2 * scores, _CHANGE_COST)
-    sounding = bar_chroma.any(axis=1)
-    main = sounding & (keys == np.bincount(keys[sounding], minlength=1).argmax())
-    second, best = np.sort(scores[main].sum(axis=0))[-2:]
-    return keys, bool(best - second > _CLOSE_CALL * main.sum())
 
 
 def relative_major(keys: np.ndarray | int) -> np.ndarray:

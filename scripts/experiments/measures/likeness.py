@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from upmt_hf.music.lead import STEPS, Lead
+from upmt_hf.music.lead import Lead
 from upmt_hf.music.metrics import Tune, pattern_similarity
-from upmt_hf.music.structure.form import windows
 from upmt_hf.music.structure.hooks import find_hooks, find_quotes, pattern_places, rhythm_agreement
+from upmt_hf.music.structure.repeats import windows
+from upmt_hf.theory.metre import STEPS
 
 QUOTE, QUOTE_GAPS = 8, 6  # notes in a quote, and the gaps between them that must agree
 PASSAGE, PASSAGE_INTERVALS = 32, 26  # intervals in a lifted passage, and those that must agree

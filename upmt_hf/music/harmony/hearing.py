@@ -49,7 +49,7 @@ def sounding_beats(melody: Notes, backing: Notes, bars: Bars) -> np.ndarray:
     """The step of each beat, up to the last one in which a note starts or the melody still sounds."""
     end = max(melody.ends[-1] - _EARLY, melody.starts[-1], backing.starts.max(initial=0))
     beats = bars.beats()
-    return beats[: np.searchsorted(beats, end * STEPS, side="right")]
+    return beats[: max(np.searchsorted(beats, end * STEPS, side="right"), 1)]
 
 
 def harmony_graph(melody: Notes, backing: Notes, bars: Bars, beats: np.ndarray) -> Graph:

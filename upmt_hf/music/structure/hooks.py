@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.structure.form import windows
 from upmt_hf.music.structure.lines import breaths
+from upmt_hf.music.structure.repeats import windows
 
 SHORTEST_HOOK = 8  # notes
 LONGEST_COPY = 16  # notes in a row that an output may share with a favorite

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.structure.form import find_repeats, windows
+from upmt_hf.music.structure.repeats import find_repeats, windows
 from upmt_hf.music.words import has_spaces
 from upmt_hf.theory.metre import STEPS, bar_length
 

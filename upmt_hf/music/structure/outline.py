@@ -8,8 +8,8 @@ import numpy as np
 from upmt_hf.music.lead import Lead, Section
 from upmt_hf.music.structure.chorus import find_chorus
 from upmt_hf.music.structure.cues import Beats, beats_of, hear_cues
-from upmt_hf.music.structure.form import windows
 from upmt_hf.music.structure.lines import breaths, find_lines, opening_notes
+from upmt_hf.music.structure.repeats import windows
 from upmt_hf.music.structure.sections import section_letters, section_starts
 from upmt_hf.theory.chroma import NO_NOTES, Notes
 from upmt_hf.theory.metre import STEPS, bar_length

@@ -4,7 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
-from upmt_hf.music.lead import STEPS, Bars, Lead
+from upmt_hf.music.lead import Bars, Lead
+from upmt_hf.theory.metre import STEPS
 
 # Written time is counted in MusicXML's divisions.
 QUARTER = 48
