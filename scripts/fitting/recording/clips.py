@@ -15,7 +15,7 @@ FRAMES = 400
 SAMPLES, SECONDS = FRAMES * HOP, FRAMES * FRAME_SECONDS
 STEPS = SAMPLES // singer.STEP
 TICKS = 48  # a beat, in songs.npz
-LEADS = {"words": 0.62, "hum": 0.09, "whistle": 0.02, "played": 0.11, "talk": 0.07, "none": 0.09}
+LEADS = {"words": 0.58, "hum": 0.09, "whistle": 0.02, "played": 0.14, "talk": 0.06, "none": 0.11}
 # Columns of a clip's labels. A negative value is unknown.
 KIND, PITCH, ONSET, BEAT, DOWNBEAT, CHORD, BAND = range(7)
 
@@ -103,7 +103,7 @@ class Clips:
     def _tune(self, rng: Random, excerpt: Excerpt, lead: str, alone: bool, tuning: float) -> np.ndarray:
         """Rows of (start, end, fractional pitch) in the lead's range."""
         notes = excerpt.timed(rng, excerpt.melody, 0.005 if lead == "played" else 0.02)[:, :3]
-        if rng.random() < 0.2:  # a pause between lines
+        if rng.random() < 0.35:  # a pause between lines
             notes = notes[np.abs(notes[:, 0] - rng.uniform(0, SECONDS)) > rng.uniform(0.5, 2.5)]
         notes = notes[(notes[:, 1] > 0.1) & (notes[:, 0] < SECONDS - 0.1)]
         if not len(notes):
@@ -163,7 +163,7 @@ class Clips:
             (0.25, band.chordal(rng, chords, bar, "power"), band.OVERDRIVEN, 0.7),
             (0.3, band.chordal(rng, chords, bar, "pad"), band.PADS, 0.6),
             (0.25, band.chordal(rng, chords, bar, "arpeggio"), band.GUITARS + band.KEYS + (80, 81, 11), 0.6),
-            (0.35 * (lead in ("words", "talk")), lines + np.array([0, 0, rng.choice([-12, 0]), 0]), band.LEADS, 0.4),
+            (0.5 * (lead in ("words", "talk")), lines + np.array([0, 0, rng.choice([-12, 0]), 0]), band.LEADS, 0.4),
             (0.06 * (lead == "words"), excerpt.melody, band.LEADS, 0.4),
         ]
         parts = [part for chance, *part in offers if rng.random() < chance]

@@ -6,6 +6,7 @@ FOLDER holds what `material.py` wrote. Needs tinysoundfont and scipy.
 """
 
 import argparse
+import itertools
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +24,7 @@ from upmt_hf.formats.recording.spectrum import BINS, VIEWS
 from upmt_hf.theory.chords import CHORD_TONES
 
 LEARNING_RATE = 5e-3
-WARM_UP = 40  # steps
+WARM_UP = 100  # steps
 
 
 class Mixes(IterableDataset):
@@ -33,7 +34,7 @@ class Mixes(IterableDataset):
         self.maker = maker
 
     def __iter__(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        rng, studio = np.random.default_rng(int(torch.randint(2**31, ()))), Studio(rooms=100)
+        rng, studio = np.random.default_rng(), Studio(rooms=100)
         while True:
             stems, labels = map(torch.from_numpy, self.maker.make(rng))
             yield studio.spectra(stems[None])[0].half(), labels
@@ -69,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("folder", "soundfont", "output"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--seconds", type=float, default=1200)
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--frames", type=int, default=160, help="of each clip in a batch")
     parser.add_argument("--fresh", type=int, default=1, help="clips made for each step")
@@ -78,7 +79,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--start", type=Path, help="weights to go on from")
     args = parser.parse_args()
-    torch.manual_seed(args.steps)
+    deadline = time.time() + args.seconds
     mixes = iter(DataLoader(Mixes(clips.Clips(args.folder, args.soundfont)), args.fresh, num_workers=args.workers))
     spectra = torch.empty(args.pool, len(VIEWS), clips.FRAMES, BINS, dtype=torch.half, device=args.device)
     labels = torch.empty(args.pool, 7, clips.FRAMES, device=args.device)
@@ -93,7 +94,10 @@ def main() -> None:
     optimizers = [torch.optim.Muon(flat, adjust_lr_fn="match_rms_adamw"), torch.optim.AdamW(others, fused=True)]
 
     made, recent = 0, []
-    for step in range(args.steps):
+    for step in itertools.count(1):
+        left = (deadline - time.time()) / args.seconds
+        if left <= 0:
+            break
         places = (made + torch.arange(args.fresh)) % args.pool
         spectra[places], labels[places] = (each.to(args.device) for each in next(mixes))
         made += args.fresh
@@ -110,17 +114,14 @@ def main() -> None:
         for matrix, kernel in zip(flat, kernels, strict=True):
             matrix.grad = kernel.grad.permute(0, 2, 3, 1).reshape(matrix.shape)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(
-                (step + 1) / WARM_UP, 1, 1.4 * (1 - step / args.steps)
-            )
+            optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(step / WARM_UP, left)
             optimizer.step()
         recent.append(parts.detach())
-        if len(recent) == 100 or step == args.steps - 1:
-            print(
-                step + 1, f"{time.process_time():.0f} s", torch.stack(recent).mean(0).cpu().numpy().round(3), flush=True
-            )
+        if len(recent) == 100:
+            print(step, torch.stack(recent).mean(0).cpu().numpy().round(3), flush=True)
             torch.save(ear.state_dict(), args.output)
             recent.clear()
+    torch.save(ear.state_dict(), args.output)
 
 
 if __name__ == "__main__":

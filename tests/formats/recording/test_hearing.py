@@ -9,8 +9,8 @@ from tests import sounds
 from upmt_hf.errors import SongError
 from upmt_hf.formats.reading import read_song
 from upmt_hf.formats.recording.hearing import PITCHES
-from upmt_hf.formats.recording.notes import Evidence, find_notes
-from upmt_hf.formats.recording.repeats import with_repeats
+from upmt_hf.formats.recording.mix.notes import Evidence, find_notes
+from upmt_hf.formats.recording.mix.repeats import with_repeats
 from upmt_hf.formats.recording.rhythm import Beat, free_beat
 from upmt_hf.formats.recording.tuning import meant
 from upmt_hf.music.analysis import analyse

@@ -1,24 +1,24 @@
-"""What two small networks hear in each frame of a recording: our own, and the pitch tracker SwiftF0."""
+"""What a small network hears in each frame of a recording. `scripts/fitting/recording/` describes and fits it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
+import onnxruntime
 
-from upmt_hf.formats.recording.spectrum import BINS_A_SEMITONE, FRAME_SECONDS, HOP, RATE, loudness, spectra
+from upmt_hf.formats.recording.spectrum import BINS_A_SEMITONE, HOP, loudness, spectra
 
 LOWEST_PITCH = 31
 SEMITONES = 72
 PITCHES = LOWEST_PITCH + (np.arange(SEMITONES * BINS_A_SEMITONE) - 1) / BINS_A_SEMITONE
+THREADS = 1  # a pool stalls on a busy machine
+SHORTEST_NOTE = 4  # frames
 
 _CHUNK = 1000  # frames heard at once
 _MARGIN = 75  # frames on either side of a chunk that give it context
-_TRACKER_LOUDNESS = 0.15
-_THREADS = 1  # a pool gains little on networks this small, and stalls on a busy machine
 
 
 class Kind(IntEnum):
@@ -32,7 +32,7 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Hearing:
-    """A row for each frame of `FRAME_SECONDS`. All but `tracked` and `decibels` are probabilities.
+    """Probabilities for each frame of `FRAME_SECONDS`.
 
     Attributes:
         pitch: Of each of `PITCHES` being the lead's note, if there is one: (frames, pitches).
@@ -42,9 +42,6 @@ class Hearing:
         downbeat: Of a bar line.
         band: Of an accompaniment playing.
         chord: Of each pitch class being in the chord, and being its root: (frames, 2, 12).
-        tracked: SwiftF0's fractional MIDI pitch, with all its slides and vibrato.
-        confidence: Of `tracked` being a pitch at all.
-        decibels: The level of the sound.
     """
 
     pitch: np.ndarray
@@ -54,9 +51,11 @@ class Hearing:
     downbeat: np.ndarray
     band: np.ndarray
     chord: np.ndarray
-    tracked: np.ndarray
-    confidence: np.ndarray
-    decibels: np.ndarray
+
+    @property
+    def spoken_share(self) -> float:
+        """The share of the lead's time in which it talks."""
+        return self.kind[:, Kind.SPOKEN].sum() / (1 - self.kind[:, Kind.REST] + 1e-6).sum()
 
 
 def hear(sound: np.ndarray, progress: Callable[[float], None]) -> Hearing:
@@ -66,34 +65,20 @@ def hear(sound: np.ndarray, progress: Callable[[float], None]) -> Hearing:
     chunks = []
     for start in range(0, count, _CHUNK):
         progress(start / count)
-        first, last = max(start - _MARGIN, 0), min(start + _CHUNK + _MARGIN, count)
-        outputs = _hear_chunk(gain * sound[:, first * HOP : last * HOP])
-        chunks.append([output[start - first :][:_CHUNK] for output in outputs])
+        frames = range(max(start - _MARGIN, 0), min(start + _CHUNK + _MARGIN, count))
+        outputs = _network().run(None, {"spectra": gain * spectra(sound, frames)[None]})
+        pitch, kind, onset, pulse, chord = (output[0, start - frames.start :][:_CHUNK] for output in outputs)
+        chord = np.roll(chord.reshape(-1, 2, 12), LOWEST_PITCH, axis=2)
+        chunks.append([_softmax(pitch), _softmax(kind), *map(_sigmoid, (*onset.T, *pulse.T, chord))])
     return Hearing(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
-def _hear_chunk(sound: np.ndarray) -> list[np.ndarray]:
-    """The fields of `Hearing`, in order."""
-    ear, tracker = _networks()
-    frames = range(sound.shape[1] // HOP)
-    pitch, kind, onset, pulse, chord = (each[0] for each in ear.run(None, {"spectra": spectra(sound, frames)[None]}))
-    chord = np.roll(chord.reshape(-1, 2, 12), LOWEST_PITCH, axis=2)
-    track = tracker.detect(_TRACKER_LOUDNESS * sound[0], RATE)
-    nearest = np.rint(np.interp(np.array(frames) * FRAME_SECONDS, track.timestamps, range(len(track.timestamps))))
-    tracks = np.stack([69 + 12 * np.log2(track.pitch_hz / 440), track.confidence, track.loudness_db])
-    chances = map(_sigmoid, (onset[:, 0], *pulse.T, chord))
-    return [_softmax(pitch), _softmax(kind), *chances, *tracks[:, nearest.astype(int)]]
-
-
 @cache
-def _networks() -> tuple[Any, Any]:
-    import onnxruntime  # the fitting scripts share this module's terms, and do without these
-    from swift_f0 import SwiftF0
-
+def _network() -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = _THREADS
+    options.intra_op_num_threads = THREADS
     weights = files(__package__).joinpath("ear.onnx").read_bytes()
-    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"]), SwiftF0(_THREADS)
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -107,5 +92,12 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 def smoothed(values: np.ndarray, width: int) -> np.ndarray:
     """The mean over `width` rows around each row, counting those past the ends as zero."""
-    sums = np.cumsum(np.pad(values, [(width // 2 + 1, width // 2)] + [(0, 0)] * (values.ndim - 1)), axis=0, dtype=float)
+    margins = [(width // 2 + 1, width // 2)] + [(0, 0)] * (values.ndim - 1)
+    sums = np.cumsum(np.pad(values, margins), axis=0)
     return (sums[width:] - sums[:-width])[: len(values)] / width
+
+
+def peaks(onset: np.ndarray) -> np.ndarray:
+    """Which frames are the likeliest onset within the shortest note on either side."""
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(onset, SHORTEST_NOTE), 2 * SHORTEST_NOTE + 1)
+    return around.argmax(axis=1) == SHORTEST_NOTE

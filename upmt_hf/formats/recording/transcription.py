@@ -7,13 +7,14 @@ import numpy as np
 from upmt_hf.errors import SongError
 from upmt_hf.formats.midi.reader import read_midi
 from upmt_hf.formats.recording.arrangement import arrange
-from upmt_hf.formats.recording.band import band_beat, beat_chords, on_grid
-from upmt_hf.formats.recording.hearing import Hearing, Kind, hear
-from upmt_hf.formats.recording.notes import find_notes, tune_evidence
-from upmt_hf.formats.recording.repeats import with_repeats
+from upmt_hf.formats.recording.hearing import Hearing, hear
+from upmt_hf.formats.recording.mix.band import band_beat, beat_chords, on_grid
+from upmt_hf.formats.recording.mix.notes import find_notes, tune_evidence
+from upmt_hf.formats.recording.mix.repeats import with_repeats
 from upmt_hf.formats.recording.rhythm import free_beat
 from upmt_hf.formats.recording.spectrum import FRAME_SECONDS, RATE, loudness
 from upmt_hf.formats.recording.tuning import meant
+from upmt_hf.formats.recording.voice import voice_notes
 from upmt_hf.formats.song import Song
 
 _NO_TUNE = "no tune was heard in the recording"
@@ -21,8 +22,6 @@ _SILENCE = 1e-4  # loudness, where full scale is 1
 _LEAST_NOTES, _LEAST_PITCHES = 5, 3
 _LEAST_BAND_SECONDS = 5  # in less, no beat can be found
 _MOST_SPOKEN = 0.6  # share of the lead's time
-_SPEECH_MARGIN = 0.1  # by which that share may pass the share of held pitches, which a wide vibrato lowers
-_HELD_FRAMES, _HELD_SEMITONES = 5, 0.5
 _DRIFT_ALONE, _DRIFT_WITH_BAND = 0.08, 0.03  # semitones a note
 
 
@@ -34,36 +33,24 @@ def transcribe(sound: np.ndarray, name: str, progress: Callable[[float], None]) 
     """
     if sound.shape[1] < RATE or loudness(sound[0]) < _SILENCE:
         raise SongError(f"{_NO_TUNE}: it is silent, or shorter than a second")
-    song = read_midi(written(hear(sound, progress)), name, origin="recording")
-    progress(1.0)
-    return song
-
-
-def written(hearing: Hearing) -> bytes:
-    """A MIDI file of what was heard."""
-    has_band = hearing.band.sum() > max(len(hearing.band) / 2, _LEAST_BAND_SECONDS / FRAME_SECONDS)
-    spoken = hearing.kind[:, Kind.SPOKEN].sum() / (1 - hearing.kind[:, Kind.REST] + 1e-6).sum()
-    if spoken > (_MOST_SPOKEN if has_band else min(_steadiness(hearing) + _SPEECH_MARGIN, _MOST_SPOKEN)):
+    hearing = hear(sound, progress)
+    if hearing.spoken_share > _MOST_SPOKEN:
         raise SongError(_NO_TUNE)
-    return _with_band(hearing) if has_band else _alone(hearing)
+    has_band = hearing.band.sum() > max(len(hearing.band) / 2, _LEAST_BAND_SECONDS / FRAME_SECONDS)
+    data = _with_band(hearing) if has_band else _alone(sound[0], hearing)
+    progress(1.0)
+    return read_midi(data, name, origin="recording")
 
 
-def _steadiness(hearing: Hearing) -> float:
-    """The share of a lone voice's time in which it holds a pitch: about half in singing, and a tenth in speech."""
-    voiced = hearing.confidence > 0.5
-    stretches = np.lib.stride_tricks.sliding_window_view(np.where(voiced, hearing.tracked, np.nan), _HELD_FRAMES)
-    return np.sum(np.ptp(stretches, axis=1) < _HELD_SEMITONES) / max(voiced.sum(), 1)
-
-
-def _alone(hearing: Hearing) -> bytes:
-    starts, ends, pitches = _in_tune(find_notes(tune_evidence(hearing, has_band=False)), _DRIFT_ALONE)
+def _alone(samples: np.ndarray, hearing: Hearing) -> bytes:
+    starts, ends, pitches = _in_tune(voice_notes(samples, hearing), _DRIFT_ALONE)
     beat = free_beat(starts, ends)
     return arrange(np.column_stack([beat.quarters, beat.quarters_at(ends), pitches]), beat)
 
 
 def _with_band(hearing: Hearing) -> bytes:
     beat = band_beat(hearing)
-    evidence = with_repeats(tune_evidence(hearing, has_band=True), beat)
+    evidence = with_repeats(tune_evidence(hearing), beat)
     starts, ends, pitches = _in_tune(find_notes(evidence), _DRIFT_WITH_BAND)
     onsets = np.maximum(on_grid(starts, beat), 0)
     notes = np.column_stack([onsets, beat.quarters_at(ends), pitches])

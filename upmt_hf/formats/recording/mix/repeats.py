@@ -3,7 +3,7 @@
 import numpy as np
 
 from upmt_hf.formats.recording.hearing import smoothed
-from upmt_hf.formats.recording.notes import Evidence
+from upmt_hf.formats.recording.mix.notes import Evidence
 from upmt_hf.formats.recording.rhythm import Beat
 from upmt_hf.formats.recording.spectrum import BINS_A_SEMITONE, FRAME_SECONDS
 

@@ -1,0 +1,1 @@
+"""A singer or another lead, over a band."""
