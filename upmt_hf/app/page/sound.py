@@ -7,6 +7,7 @@ import wave
 from collections.abc import AsyncIterator, Generator
 from contextlib import closing, suppress
 from http import HTTPStatus
+from itertools import chain
 
 import anyio
 import numpy as np
@@ -42,7 +43,9 @@ def stream(visit: Visit, request: Request) -> Response:
         wanted, status = wanted[int(asked[1]) : int(asked[2]) + 1], HTTPStatus.PARTIAL_CONTENT
         headers["Content-Range"] = f"bytes {wanted.start}-{wanted.stop - 1}/{size}"
     visit.playing = object()
-    return StreamingResponse(_paced(visit, _wav(audio, start, frames), wanted), status, headers, "audio/wav")
+    chunks = _wav(audio, start, frames)
+    opening = next(chunks)  # a synthesizer that fails does so here, while the answer can still say why
+    return StreamingResponse(_paced(visit, opening, chunks, wanted), status, headers, "audio/wav")
 
 
 def _named(visit: Visit, name: str) -> Audio:
@@ -75,11 +78,11 @@ def _wav(audio: Audio, start: float, frames: int) -> Generator[bytes, None, None
             buffer.truncate()
 
 
-async def _paced(visit: Visit, chunks: Generator[bytes, None, None], wanted: range) -> AsyncIterator[bytes]:
+async def _paced(visit: Visit, opening: bytes, chunks: Generator[bytes, None, None], wanted: range) -> AsyncIterator[bytes]:
     """The wanted bytes, until the visitor plays something else."""
     playing, began, made = visit.playing, time.monotonic(), 0
     with closing(chunks):
-        async for chunk in iterate_in_threadpool(chunks):
+        async for chunk in iterate_in_threadpool(chain([opening], chunks)):
             yield chunk[max(wanted.start - made, 0) : wanted.stop - made]
             made += len(chunk)
             seconds = (made - wanted.start) / _FRAME_BYTES / Audio.rate

@@ -11,7 +11,7 @@ const HEARD_AT_ONCE = ["rewrite", "controls", "take", "line"];
 const $ = (id) => document.getElementById(id);
 const tell = (text) => ($("status").textContent = text);
 const desk = $("desk");
-const player = new Player(tell);
+const player = new Player(explainSilence);
 const server = new Server({ draw, tell });
 let editing = null; // the field whose new value has not been sent yet
 let picturesDue;
@@ -90,6 +90,12 @@ async function download(id) {
 async function refusal(answer) {
   if (!answer) return "No connection. Try again in a moment.";
   return (await answer.json().catch(() => null))?.detail ?? "The server could not do that.";
+}
+
+async function explainSilence(address) {
+  const answer = await fetch(address).catch(() => null);
+  tell(answer?.ok ? "The sound stopped. Press play to go on." : await refusal(answer));
+  if (answer?.ok) answer.body.cancel();
 }
 
 async function sing(command) {

@@ -23,7 +23,8 @@ export class Player {
   #isSeeking = false;
   version = "current"; // the id of the button of what the big player plays: that, or "original"
 
-  constructor(tell) {
+  /** `explain` gets the address of a sound that failed. */
+  constructor(explain) {
     this.#audio.addEventListener("timeupdate", () => this.paint());
     this.#audio.addEventListener("ended", () => {
       const reachedTheEnd = this.isPlayingSong && this.#playing.end === undefined;
@@ -31,7 +32,7 @@ export class Player {
       if (reachedTheEnd) this.seek(0);
     });
     this.#audio.addEventListener("error", () => {
-      if (this.#playing) tell("The sound stopped. Press play to go on.");
+      if (this.#playing) explain(this.#audio.src);
       this.stop();
     });
   }
