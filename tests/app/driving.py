@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 from playwright.sync_api import expect
 
-from scripts.browser import PATIENCE_MS, settled, wait_for_sound
+from scripts.browser import IN_FIREFOX, PATIENCE_MS, settled, wait_for_sound
 
 expect.set_options(timeout=PATIENCE_MS / 3)
 
@@ -61,6 +61,9 @@ def midi(page):
 
 def download(page, suffix):
     """The name and content of the file that a click gives."""
+    if IN_FIREFOX:  # it saves the file, but Playwright does not hear of that
+        settled(page)
+        return page.get_attribute(f"#download-{suffix}", "download"), fetched(link(page, suffix))
     with page.expect_download() as started:
         page.click(f"#download-{suffix}")
     return started.value.suggested_filename, started.value.path().read_bytes()
