@@ -75,7 +75,7 @@ def span(address):
 
 
 def sounds_like(address, audio):
-    """Whether a stream opens with that sound's samples."""
+    """Whether a stream opens with that sound's samples, at whatever level."""
     expected = next(audio.blocks(*span(address)[:1]))[: audio.rate // 2]
     heard = np.frombuffer(fetched(address, _WAV_HEADER + 2 * expected.size)[_WAV_HEADER:], np.int16)
-    return expected.any() and np.allclose(heard / 2**15, expected.ravel(), atol=1e-3)
+    return expected.any() and np.corrcoef(heard, expected.ravel())[0, 1] > 0.99

@@ -51,8 +51,8 @@ class Take:
 
     @cached_property
     def audio(self) -> Audio:
-        """Its sound."""
-        return self.result.audio()
+        """Its sound. Unless it has calm's instruments it plays at the song's levels, which are then measured once."""
+        return replace(self.result.audio(), levels_of=None if self.choices.settings.calm else self.choices.song.audio)
 
     def file(self, suffix: str) -> bytes:
         """It in one of the formats that are saved."""

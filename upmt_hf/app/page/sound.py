@@ -78,7 +78,9 @@ def _wav(audio: Audio, start: float, frames: int) -> Generator[bytes, None, None
             buffer.truncate()
 
 
-async def _paced(visit: Visit, opening: bytes, chunks: Generator[bytes, None, None], wanted: range) -> AsyncIterator[bytes]:
+async def _paced(
+    visit: Visit, opening: bytes, chunks: Generator[bytes, None, None], wanted: range
+) -> AsyncIterator[bytes]:
     """The wanted bytes, until the visitor plays something else."""
     playing, began, made = visit.playing, time.monotonic(), 0
     with closing(chunks):
