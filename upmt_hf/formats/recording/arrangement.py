@@ -8,8 +8,8 @@ import numpy as np
 from upmt_hf.formats.accompaniment import accompany
 from upmt_hf.formats.midi.build import DIVISION, MELODY, Player, build
 from upmt_hf.formats.recording.rhythm import Beat
-from upmt_hf.theory.chords import CHORD_TONES, NO_CHORD, chord_symbol
-from upmt_hf.theory.keys import find_keys, key_sharps
+from upmt_hf.theory.chords import chord_symbol, chord_tones
+from upmt_hf.theory.keys import key_sharps, scale
 
 _VELOCITY = 96
 _SIXTEENTH = DIVISION // 4
@@ -54,8 +54,6 @@ def _metres(lines: np.ndarray) -> list[tuple[int, int, int]]:
 
 def _symbols(ticks: np.ndarray, chords: np.ndarray) -> list[tuple[int, str]]:
     """The changes of chord, spelled for the key that the chords suggest."""
-    if (chords == NO_CHORD).all():
-        return []
-    keys, _ = find_keys(CHORD_TONES[chords[chords != NO_CHORD]].sum(axis=0, keepdims=True))
+    key = int(np.argmax(scale(np.arange(12)) @ chord_tones(chords).sum(axis=0)))
     runs = groupby(zip(ticks.tolist(), chords.tolist(), strict=True), key=lambda row: row[1])
-    return [(next(run)[0], chord_symbol(chord, key_sharps(int(keys[0])))) for chord, run in runs]
+    return [(next(run)[0], chord_symbol(chord, key_sharps(key))) for chord, run in runs]

@@ -5,7 +5,7 @@ import numpy as np
 _TONICS = np.arange(0, 12, 0.1)  # where the singer's major scale may start, in semitones above C
 # Rough shares of a tune's notes on each semitone above that tonic. A minor tune has its relative major's.
 _SHARES = np.array([19, 0.4, 16, 0.6, 19, 7, 0.8, 16, 1.0, 13, 0.8, 7]) / 100
-_MISS = 0.28  # semitones by which a singer usually misses a note
+_MISS = 0.24  # semitones by which a singer usually misses a note
 _WILD = 0.003  # likelihood of a pitch that is no note at all
 _NEW_KEY = -9.0  # log chance of a jump to any other tonic
 
