@@ -144,7 +144,11 @@ class Result:
     @cached_property
     def summary(self) -> list[str]:
         """What one will hear, a sentence each."""
-        return what_one_hears(self.lines, self.changes, self.options.events)
+        sentences = what_one_hears(self.lines, self.changes, self.options.events)
+        if self.source.song.origin == "recording":
+            backing = " over its chords" if len(self.source.backing) else ""
+            sentences.append(f"The song came as a recording, so you hear its melody{backing}, plainly played.")
+        return sentences
 
     @cached_property
     def metrics(self) -> dict[str, float]:

@@ -1,11 +1,11 @@
 """Every weight of the default method. They were chosen on the validation pairs and by reading results as notation."""
 
 # Composing
-TEMPERATURE = 0.7  # below 1, since a line is drawn once and a stray note spoils it
-PATTERN_REWARD = 4.0  # nats for going on with one of the favorite's patterns: the paper's SMPI
+TEMPERATURE = 0.6  # below 1, since a line is drawn once and a stray note spoils it
+PATTERN_REWARD = 6.0  # nats for going on with one of the favorite's patterns: the paper's SMPI
 
 # Placing a quote. The unit is one beat of melody a semitone from the backing, which every listener notices.
-CHORD_CHANGE = 0.3  # for each beat that the backing moves to the favorite's own chord
+CHORD_CHANGE = 0.2  # for each beat that the backing moves to the favorite's own chord
 OTHER_CHORD = 0.1  # more for each beat on a chord that is neither song's
 SPEED_CHANGE = 4.0  # for hearing the hook twice as fast or as slow as the favorite has it
 RHYTHM_CHANGE = 0.3  # for each gap that a held rhythm changes, or that another metre makes awkward
@@ -18,4 +18,4 @@ MID_SECTION = 4.0  # for a place that opens no section, where a listener does no
 CROSSED_SECTIONS = 3.0  # for a chorus in a verse's place, or the other way round
 HEARD_ONCE = 3.0  # for a place that does not return
 OPENING_LOST = 6.0  # for a repeat of the song's own first line
-FURTHER_HOOK = 3.0  # the most that a place may cost for a hook after the best
+FURTHER_HOOK = 5.0  # the most that a place may cost for a hook after the best

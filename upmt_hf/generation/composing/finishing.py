@@ -6,13 +6,13 @@ import numpy as np
 
 from upmt_hf.generation.composing.briefs import Appearance, Brief
 from upmt_hf.generation.constraints.patterns import Patterns
-from upmt_hf.generation.passage import Passage, output_notes
+from upmt_hf.generation.passage import Passage, joined, output_notes
 from upmt_hf.generation.scope import Scope
 from upmt_hf.music.lead import Lead
 from upmt_hf.theory.keys import playable, scale
 
 _NEAR = np.array([-2, 2, -1, 1, -3, 3, -4, 4, -5, 5])  # semitones, by preference
-_RELUCTANCE = {"write": 0, "keep": 1, "quote": 2}  # to give up a note
+_ROLES = ("write", "keep", "quote")  # by how readily they give up a note
 
 
 def written(
@@ -60,28 +60,32 @@ def with_borrowed_lengths(
 
 def within_copy_limit(scope: Scope, passages: list[Passage], steps: Patterns) -> list[Passage]:
     """The passages with one note moved wherever lines, by meeting, copy a favorite for longer than the limit."""
-    spans = output_notes(passages)
-    pitches = np.concatenate([passage.pitches for passage in passages])
-    owners = np.repeat(np.arange(len(passages)), [len(passage) for passage in passages])
-    passages = list(passages)
+    spans, lead = output_notes(passages), joined(scope.lead, passages)
+    lengths = [len(passage) for passage in passages]
+    roles = np.repeat([passage.role for passage in passages], lengths)
+    movable = np.repeat([scope.free[passage.replaces.start] for passage in passages], lengths)
+    movable[-1] = False
+    pitches = lead.pitches.copy()
+
+    def reluctance(note: int) -> tuple[int, int]:
+        """A written note goes before a kept one, and a short before a long; of a quote, only the last will do."""
+        return _ROLES.index(roles[note]), -note if roles[note] == "quote" else lead.durations[note]
+
     for copied in steps.overlong_copies(pitches):
-        if all(passages[owner].role == "keep" for owner in owners[copied]):
+        if (roles[copied] == "keep").all() or not movable[copied].any():
             continue  # the two songs are alike here by themselves
-        candidates = [
-            (_RELUCTANCE[passage.role], passage.durations[note - spans[owner].start] * (passage.role != "quote"), -note)
-            for note in copied
-            if note < len(pitches) - 1 and scope.free[(passage := passages[owner := owners[note]]).replaces.start]
-        ]
-        if candidates:
-            note = -min(candidates)[-1]
-            owner = owners[note]
-            pitches[note] = _neighbour(scope, passages[owner], note - spans[owner].start)
-            passages[owner] = replace(passages[owner], pitches=pitches[spans[owner]])
-    return passages
+        ends = [note for note in copied if roles[note] != "quote" or lead.line_starts[(note + 1) % len(lead)]]
+        note = min((note for note in ends if movable[note]), key=reluctance, default=copied[-2])
+        for pitches[note] in _neighbours(scope, lead, note):
+            if not any(steps.overlong_copies(pitches[copied.start : copied.stop])):
+                break
+    return [
+        replace(each, pitches=pitches[notes.start : notes.stop]) for each, notes in zip(passages, spans, strict=True)
+    ]
 
 
-def _neighbour(scope: Scope, passage: Passage, note: int) -> int:
-    """The nearest other pitch that suits a note's key, range and accompaniment."""
-    onset, pitches = passage.onsets[note : note + 1], passage.pitches[note] + _NEAR
-    friction = scope.fit.friction(onset, onset + passage.durations[note])[0] + ~scale(scope.lead.tonality.at(onset))[0]
-    return int(pitches[np.lexsort((friction[pitches % 12], ~np.isin(pitches, scope.compass)))[0]])
+def _neighbours(scope: Scope, lead: Lead, note: int) -> np.ndarray:
+    """Other pitches for a note: first those in range, of those the ones that suit key and chord, then the nearest."""
+    onset, pitches = lead.onsets[note : note + 1], playable(lead.pitches[note] + _NEAR)
+    friction = scope.fit.friction(onset, onset + lead.durations[note])[0] + ~scale(lead.tonality.at(onset))[0]
+    return pitches[np.lexsort((friction[pitches % 12], ~np.isin(pitches, scope.compass)))]

@@ -1,13 +1,26 @@
 """A batch of lines as tokens: a row for each, in which the model's choices alternate with cues."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from upmt_hf.generation.composing.briefs import Brief
-from upmt_hf.model.line_tokens import CHORD, GAP, HEADER, LEFT, NOTE, OPENER, PITCH, POSITION, chord_step
+from upmt_hf.model.line_tokens import (
+    BEFORE,
+    CHORD,
+    GAP,
+    HEADER,
+    LEFT,
+    NOTE,
+    NOTHING,
+    OPENER,
+    PITCH,
+    POSITION,
+    chord_step,
+)
 from upmt_hf.model.remi import VALUES, remi
 
 GAPS, PITCHES = VALUES["Duration"], VALUES["Pitch"]
@@ -23,6 +36,7 @@ class Draft:
         gaps: (rows, notes so far), including this note's once it is chosen.
         pitches: (rows, earlier notes).
         onset: (rows,), of this note.
+        before: (rows,), the pitch before the line; -1 if it is not known.
         left: (rows,), until the last onset; negative once a line is over.
     """
 
@@ -30,7 +44,14 @@ class Draft:
     gaps: np.ndarray
     pitches: np.ndarray
     onset: np.ndarray
+    before: np.ndarray
     left: np.ndarray
+
+    @cached_property
+    def steps(self) -> list[list[int]]:
+        """Each row's intervals so far, from the note before the line if that is known."""
+        steps = np.diff(self.pitches, prepend=self.before[:, None]).tolist()
+        return [row[before < 0 :] for row, before in zip(steps, self.before.tolist(), strict=True)]
 
 
 class LineTemplate:
@@ -59,6 +80,8 @@ class LineTemplate:
             self._values[tokens.ids_of(kind)] = VALUES[kind]
 
         self._headers = np.array([brief.cues.header for brief in briefs])
+        befores = self._headers[:, BEFORE]
+        self._befores = np.where(befores == tokens[NOTHING], -1, self._values[befores])
         if reminder is None:
             self._headers[:, OPENER] = tokens["BOS_None"]
         else:
@@ -82,7 +105,7 @@ class LineTemplate:
         if GAP not in self.open_events:  # not every gap has a token of its own
             gaps = self._own_gaps[:, : gaps.shape[1]]
         onset = gaps[:, :count].sum(axis=1)
-        draft = Draft(event, gaps, self._values[notes[:, PITCH::NOTE]], onset, self.spans - onset)
+        draft = Draft(event, gaps, self._values[notes[:, PITCH::NOTE]], onset, self._befores, self.spans - onset)
         self._read = ids, draft
         return draft
 

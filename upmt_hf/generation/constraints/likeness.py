@@ -32,9 +32,7 @@ class SignaturePatterns(LineProcessor):
                 for gaps in draft.gaps.tolist()
             ]
         else:
-            columns = _after_last_pitch(
-                draft, [self.patterns.sequels(steps) for steps in np.diff(draft.pitches).tolist()]
-            )
+            columns = _after_last_pitch(draft, [self.patterns.sequels(steps) for steps in draft.steps])
         return scores + self.reward * _marked(columns, scores.shape[1])
 
 
@@ -49,7 +47,7 @@ class CopyLimit(Constraint):
 
     def banned(self, draft: Draft) -> np.ndarray:
         """The pitches that would go on with a copy that is at the limit."""
-        too_far = [self.steps.past_limit(steps, LONGEST_BORROWING) for steps in np.diff(draft.pitches).tolist()]
+        too_far = [self.steps.past_limit(steps, LONGEST_BORROWING) for steps in draft.steps]
         return _marked(_after_last_pitch(draft, too_far), len(PITCHES))
 
 

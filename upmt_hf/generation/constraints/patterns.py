@@ -7,7 +7,7 @@ import numpy as np
 
 from upmt_hf.music.structure.hooks import LONGEST_COPY, SHORTEST_HOOK
 
-SHORTEST_CONTEXT, LONGEST_CONTEXT = 1, 4  # events that show which pattern has begun
+SHORTEST_CONTEXT, LONGEST_CONTEXT = 1, 3  # events that show which pattern has begun
 LONGEST_BORROWING = SHORTEST_HOOK - 1  # notes in a written line; more would be a quote that nobody planned
 
 

@@ -113,12 +113,17 @@ def _on_own_rhythm(scope: Scope, shape: Shape, place: Place, vacant: np.ndarray)
     speed_change = abs(np.log2(seconds_here / seconds_there)) if len(notes) > 1 else 0
     awkward = np.sum(~np.isin(np.diff(onsets), _PLAIN_GAPS) & np.isin(np.diff(favorite.onsets[notes]), _PLAIN_GAPS))
     cut_short = place.line.start - first + max(1 - durations[-1] / hold, 0)
-    return passage, weights.SPEED_CHANGE * speed_change + weights.RHYTHM_CHANGE * awkward + weights.CUT_SHORT * cut_short
+    return (
+        passage,
+        weights.SPEED_CHANGE * speed_change + weights.RHYTHM_CHANGE * awkward + weights.CUT_SHORT * cut_short,
+    )
 
 
 def _resumption(lead: Lead, last_onset: int, hold: int, vacant: np.ndarray) -> int:
     """The first of the input's notes that remains after a quote."""
-    soonest, held_out = np.searchsorted(lead.onsets, [last_onset + _SHORTEST_HOLD, last_onset + min(hold, 2 * STEPS)]).tolist()
+    soonest, held_out = np.searchsorted(
+        lead.onsets, [last_onset + _SHORTEST_HOLD, last_onset + min(hold, 2 * STEPS)]
+    ).tolist()
     for note in range(soonest, min(held_out + SHORTEST_REST_OF_LINE, len(lead))):
         if lead.line_starts[note] or not vacant[note]:
             return note
