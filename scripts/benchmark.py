@@ -15,14 +15,15 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import torch
 import typer
-from bench import LONGER, UPMT, Bench, execute, peak_gigabytes, seconds
+from benchmarks.bench import LONGER, UPMT, Bench, execute, peak_gigabytes, seconds
 from typer import Argument, Option
 
 from upmt_hf import demo
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.files import write_atomically
 from upmt_hf.formats.reading import read_song
-from upmt_hf.generation.default import plan_default
+from upmt_hf.generation.default import Plan, plan_default
+from upmt_hf.generation.passage import Take
 from upmt_hf.generation.taste import Taste
 from upmt_hf.model.configuration_upmt import UPMTConfig
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
@@ -31,13 +32,19 @@ from upmt_hf.model.threads import one_thread
 from upmt_hf.music.analysis import analyse
 from upmt_hf.options import Options
 from upmt_hf.pipeline import UPMTPipeline
-from upmt_hf.render.roll import png
 from upmt_hf.training.data import RandomWindows, collate, segments
 from upmt_hf.training.muon import MuonWithAdamW
 
 PAPER_SIZE = {"num_hidden_layers": 12, "hidden_size": 512, "num_attention_heads": 8, "intermediate_size": 2048}
 PAPER_STEPS_A_NOTE, PAPER_EPOCHS, PAPER_SEGMENT = 4, 40, 128
 FOLDER_SONGS = 200
+SAVED = (".png", ".musicxml", ".pdf", ".mp3")
+MODES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "pitch alone": {"events": "pitch"},
+    "instant": {"instant": True},
+    "paper": {"method": "paper"},
+}
 BARE_IMPORT = "import torch, peft; from transformers import PreTrainedModel"
 
 
@@ -75,33 +82,48 @@ def baseline(bench: Bench) -> Iterator[Line]:
     tuning = theirs["training_step"] * PAPER_EPOCHS * len(segments([favorite], PAPER_SEGMENT))
     transfer = sum(map(bench.transfer, bench.songs))
     personalize = seconds(partial(bench.pipe.personalize, bench.favorite))
-    yield at_least(f"Default transfer of {len(bench.songs)} songs, against the baseline", decoding, transfer, 50)
-    yield at_least("Default personalization, against the baseline", tuning, personalize, 50)
+    yield at_least(f"Default transfer of {len(bench.songs)} songs, against the baseline", decoding, transfer, 200)
+    yield at_least("Default personalization, against the baseline", tuning, personalize, 100)
     steps = f"{1000 * theirs['decoding_step']:.1f} ms a token, {theirs['training_step']:.2f} s a training step"
     yield Line(f"The baseline, {theirs['parameters'] / 1e6:.0f}M parameters", steps)
 
     large, profiles = UPMTPipeline(UPMTForCausalLM(UPMTConfig(**PAPER_SIZE))), []
     large_personalize = seconds(lambda: profiles.append(large.personalize(bench.favorite)), 1)
-    large.tuned_model(profiles[0])
-    large_transfer = seconds(lambda: large(bench.songs, profile=profiles[0]), 1)
-    for name, slow, middle, fast in (
-        ("Transfer", decoding, large_transfer, transfer),
-        ("Personalization", tuning, large_personalize, personalize),
-    ):
-        split = f"{middle:.1f} s: {slow / middle:.1f} times from the code, {middle / fast:.1f} from the smaller model"
-        yield Line(f"{name} by our code at the paper's size", split)
+    large_transfer = seconds(lambda: large(bench.songs, profile=profiles[0]))
+    yield at_least("Transfer by our code at the paper's size", decoding, large_transfer, 25)
+    yield Line(
+        "Personalization by our code at the paper's size",
+        f"{large_personalize:.1f} s: {tuning / large_personalize:.1f} times faster",
+    )
+    gains = (
+        f"{large_transfer / transfer:.1f} times in transfer, {large_personalize / personalize:.1f} in personalization"
+    )
+    yield Line("Gain from the smaller model", gains)
 
 
 def loop(bench: Bench) -> Iterator[Line]:
-    """The same weights, processors and beams in both loops."""
-    model, found = bench.pipe.tuned_model(bench.profile), []
-    plan = plan_default(analyse(bench.songs[0]), Taste(bench.profile.tunes), Options())
-    settings = {"logits_processor": plan.processors, "num_beams": plan.beams, "max_length": len(plan.template.ids)}
+    """The same weights and processors in both loops, on every song."""
+    model, taste = bench.pipe.tuned_model(bench.profile), Taste(bench.profile.favorites)
+    plans = [plan_default(analyse(song), taste, Options()) for song in bench.songs]
+
+    def stock(plan: Plan) -> Take:
+        prompt, length = plan.template.prompt(), plan.template.max_length
+        return plan.decode(model.generate(prompt, logits_processor=plan.processors, max_length=length).numpy())
+
+    def notes(takes: list[Take]) -> set[tuple[int, int, int]]:
+        return {
+            (song, *note)
+            for song, take in enumerate(takes)
+            for note in zip(take.lead.onsets, take.lead.pitches, strict=True)
+        }
+
+    loops = (lambda: [stock(plan) for plan in plans], lambda: [plan.run(model) for plan in plans])
     with one_thread():
-        fast = seconds(partial(plan.run, model))
-        stock = seconds(lambda: found.extend(model.generate(plan.template.prompt(), do_sample=False, **settings)), 2)
-        agreement = np.mean(plan.decode(found[0].numpy()).pitches == plan.run(model)[0].pitches)
-    yield at_least(f"Fast loop against stock `generate()`; {agreement:.0%} of notes agree", stock, fast, 5)
+        theirs, ours = (notes(run()) for run in loops)
+        times = [seconds(run) for run in loops]
+    yield at_least(
+        f"Fast loop against stock `generate()`; {len(theirs & ours) / len(ours):.0%} of notes agree", *times, 5
+    )
 
 
 def busy(bench: Bench) -> Iterator[Line]:
@@ -120,7 +142,7 @@ def cold(bench: Bench) -> Iterator[Line]:
         seconds(partial(execute, UPMT, *command)),
         seconds(partial(execute, sys.executable, "-c", BARE_IMPORT)),
     )
-    yield at_most("Cold `upmt transfer --profile`, against the bare imports", transfer, bare, 1.4)
+    yield at_most("Cold `upmt transfer --profile`, against the bare imports", transfer, bare, 0.7)
 
 
 def light(bench: Bench) -> Iterator[Line]:
@@ -152,7 +174,9 @@ def long(bench: Bench) -> Iterator[Line]:
     songs = (bench.long_song, bench.songs[0])
     name = f"A song {LONGER} times as long"
     notes = "{:,} melody notes against {:,}".format(*(len(analyse(song).lead) for song in songs))
-    yield at_most(f"{name}: {notes}", bench.transfer(songs[0]), bench.transfer(songs[1]), 12)
+    yield Line(name, notes)
+    for mode, options in MODES.items():
+        yield at_most(f"{name}: {mode}", *(bench.transfer(song, **options) for song in songs), 12)
     peak = peak_gigabytes(UPMT, "transfer", songs[0], "--favorite", bench.favorite, "-o", bench.scratch / "l.mid")
     yield under(f"{name}: peak memory", peak, 1.5, "GB")
 
@@ -167,10 +191,9 @@ def stages(bench: Bench) -> Iterator[Line]:
             "Analysis": seconds(partial(analyse, read_song(song))),
             "Transfer": bench.transfer(song),
             "Instant mode": bench.transfer(song, instant=True),
-            "Rhythm mode": bench.transfer(song, events="pitch,duration,position"),
+            "Pitch alone": bench.transfer(song, events="pitch"),
             "Four takes": bench.transfer(song, takes=4),
-            "Plot": seconds(lambda: png(result.plot())),
-            "Audio": seconds(result.audio, 1),
+            **{f"Saving {suffix}": seconds(partial(result.save, bench.scratch / f"saved{suffix}")) for suffix in SAVED},
         }
 
     small, large = map(timed, (demo.SONG, bench.songs[0]))
@@ -182,8 +205,31 @@ def folder(bench: Bench) -> Iterator[Line]:
     (songs := bench.scratch / "songs").mkdir()
     for number, song in zip(range(FOLDER_SONGS), cycle(bench.songs)):
         shutil.copyfile(song, songs / f"{number}.mid")
-    command = ("transfer", songs, "--profile", bench.profile_folder, "-o", bench.scratch / "transferred")
-    yield Line(f"A folder of {FOLDER_SONGS} songs, cold", f"{seconds(partial(execute, UPMT, *command), 1):.0f} s")
+    command = ("transfer", songs, "--profile", bench.profile_folder, "-o")
+    times, files = [], []
+    for name, jobs in (("one", ("--jobs", "1")), ("all", ())):
+        times.append(seconds(partial(execute, UPMT, *command, bench.scratch / name, *jobs), 1))
+        files.append({path.name: path.read_bytes() for path in (bench.scratch / name).iterdir()})
+    same = "the same" if files[0] == files[1] else "OTHER"
+    yield at_least(f"A folder of {FOLDER_SONGS} songs, cold, against one process; {same} files", *times, 1.7)
+
+
+def formats(bench: Bench) -> Iterator[Line]:
+    """Our own score and MP3 of a small and of the large song, as the favorite."""
+    results = [bench.pipe(song, profile=bench.profile, strength=0) for song in (demo.SONG, bench.songs[0])]
+    for suffix in (".musicxml", ".mp3"):
+        files = [result.save(bench.scratch / f"given{index}{suffix}")[0] for index, result in enumerate(results)]
+        reading = [seconds(partial(analyse, file)) for file in files]
+        yield Line(f"Reading and analysing {suffix}", "{:.2f} s small, {:.2f} s large".format(*reading))
+        out = ("-o", bench.scratch / "cold.mp3", "--sheet")
+        cold = [
+            seconds(partial(execute, UPMT, "transfer", song, "--favorite", file, *out), 1)
+            for song, file in zip((demo.SONG, bench.songs[0]), files, strict=True)
+        ]
+        yield Line(
+            f"Cold `upmt transfer` from a {suffix} favorite to MP3 and PDF",
+            "{:.1f} s small, {:.1f} s large".format(*cold),
+        )
 
 
 def app(bench: Bench) -> Iterator[Line]:
@@ -204,8 +250,9 @@ def app(bench: Bench) -> Iterator[Line]:
 def pretraining(bench: Bench) -> Iterator[Line]:
     """Optimizer steps of a model of the base's size."""
     model = UPMTForCausalLM(bench.pipe.model.config).train()
-    optimizer, songs = MuonWithAdamW(model, 3e-3, 0.1), [remi().encode_lead(analyse(song).lead) for song in bench.songs]
-    windows = RandomWindows(songs, np.ones(len(songs)), model.config.sliding_window, 8, seed=0)
+    optimizer, leads = MuonWithAdamW(model, 3e-3, 0.1), [analyse(song).lead for song in bench.songs]
+    songs = [remi().encode_lead(lead) for lead in leads]
+    windows = RandomWindows(songs, np.ones(len(songs)), model.config.sliding_window, 8, seed=0, leads=leads)
     batch = collate([windows[index] for index in range(len(windows))])
 
     def step(mixed: bool) -> None:
@@ -221,7 +268,8 @@ def pretraining(bench: Bench) -> Iterator[Line]:
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Line]]] = {
-    part.__name__: part for part in (baseline, loop, busy, cold, light, memory, long, stages, folder, app, pretraining)
+    part.__name__: part
+    for part in (baseline, loop, busy, cold, light, memory, long, stages, formats, folder, app, pretraining)
 }
 
 

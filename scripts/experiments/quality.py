@@ -3,7 +3,6 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import cycle, product
 from pathlib import Path
@@ -11,17 +10,14 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from measures import hook_twice, longest_copy, measure
+from measures import longest_copy, measure
 from pairs import read_pairs, song
 
 from upmt_hf import BASE_MODEL, Profile, UPMTPipeline, demo
-from upmt_hf.editing.rewrite import rewrite
-from upmt_hf.formats.midi.edit import keep
 from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.music.notation import lead_to_midi
-from upmt_hf.options import EVENTS
 
-COLUMNS = "ps4 ps5 quoted clash off_key form contour variety lifted identified d_d hook_twice longest_copy".split()  # noqa: SIM905
+COLUMNS = "whole input_heard new manner rise ps4 d_p d_n clash off_key form leaps longest_copy".split()  # noqa: SIM905
 OTHER_INPUTS, HYMNS = 30, 5
 SAMPLE = 4  # the controls run on every fourth pair, which meets every favorite and every input
 
@@ -35,18 +31,10 @@ class Trials:
         self.pipe, self.favorites = UPMTPipeline.from_pretrained(model), favorites
         self.profile = cache(lambda *songs: self.pipe.personalize(songs))
 
-    def scores(self, favorite: Analysis, source: Analysis, alone: bool = False, **options: Any) -> dict[str, float]:
-        """One case. With `alone` the accompaniment is hidden and then put back; of several takes the last counts."""
-        given: bytes | Analysis = keep(source.song, source.melody.notes) if alone else source
-        result = self.pipe(given, profile=self.profile(favorite), **{"takes": 1} | options)[-1]
-        output = result.output
-        if alone:
-            new, old = (each.song.notes["start"][each.melody.notes] for each in (output, source))
-            pitches = output.lead.pitches[np.searchsorted(new, old, side="right") - 1]
-            output = rewrite(source, replace(source.lead, pitches=pitches))
-        twice = hook_twice(output.lead, favorite.lead, in_rhythm="position" in result.options.events)
-        others = [other for other in self.favorites if other is not favorite]
-        return measure(output, source, favorite, others) | {"hook_twice": twice}
+    def scores(self, favorite: Analysis, source: Analysis, **options: Any) -> dict[str, float]:
+        """One case. Of several takes the last counts."""
+        result = self.pipe(source, profile=self.profile(favorite), **{"takes": 1} | options)[-1]
+        return measure(result.output, source, favorite, [other for other in self.favorites if other is not favorite])
 
     def row(self, name: str, cases: list[Case], **options: Any) -> str:
         """A table row of means, the longest copy, and the case that clashes most."""
@@ -101,12 +89,14 @@ def main(
         ("other inputs", list(zip(cycle(favorites), others)), {}),
         ("one-verse hymns as favorites", list(product(hymns, inputs)), {}),
         ("an 8-bar favorite", list(product([eight_bars], inputs)), {}),
-        ("melody alone, accompaniment put back", sample, {"alone": True}),
-        ("`--events duration`", cases, {"events": "duration"}),
-        ("`--events pitch,duration,position`", cases, {"events": EVENTS}),
+        ("the default", cases, {}),
+        ("`--events pitch`", cases, {"events": "pitch"}),
+        ("`--instant`", cases, {"instant": True}),
+        ("`--key favorite --strength 1`", cases, {"key": "favorite", "strength": 1}),
+        ("`--keep-backing`", sample, {"keep_backing": True}),
         ("`--range C4-E5`", sample, {"range": "C4-E5"}),
         ("the last of `--takes 3`", sample, {"takes": 3}),
-        *((f"`--strength {strength}`", sample, {"strength": strength}) for strength in (0, 0.2, 0.4, 0.7, 1)),
+        *((f"`--strength {strength}`", sample, {"strength": strength}) for strength in (0, 0.2, 0.4, 1)),
     ]
     for name, chosen, options in sets:
         print(trials.row(name, chosen, **options), flush=True)

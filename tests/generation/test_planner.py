@@ -80,7 +80,9 @@ def test_a_hook_may_be_named_by_its_time():
     assert {each.source.notes for each in quotes(by_time)} == {each.source.notes for each in quotes(plan(hook="5-6"))}
 
 
-@pytest.mark.parametrize(("options", "setting"), [({"bars": "5", "hook": "1-4"}, "more bars"), ({"range": "C4-G4"}, "wider range")])
+@pytest.mark.parametrize(
+    ("options", "setting"), [({"bars": "5", "hook": "1-4"}, "more bars"), ({"range": "C4-G4"}, "wider range")]
+)
 def test_a_setting_that_leaves_the_hook_no_room_is_named(options, setting):
     planned = plan(**options)
     assert not quotes(planned)

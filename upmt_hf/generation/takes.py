@@ -22,7 +22,7 @@ SPARE_PASSES = 3
 def compose_takes(
     model: UPMTForCausalLM, song: Analysis, taste: Taste, options: Options, processors: Sequence[LogitsProcessor] = ()
 ) -> tuple[list[Take], list[str]]:
-    """`options.takes` new melodies, and notices about them. All have the same quotes; the model's likeliest is first."""
+    """`options.takes` new melodies, and notices about them. All have the same quotes; the likeliest is first."""
     if options.method == "paper":
         settings = {"seed": options.seed, "takes": options.takes, "pattern_length": options.pattern_length}
         paper = plan_paper(song.lead, taste.favorites, options.events, **settings)

@@ -76,7 +76,8 @@ def within_copy_limit(scope: Scope, passages: list[Passage], steps: Patterns) ->
             continue  # the two songs are alike here by themselves
         ends = [note for note in copied if roles[note] != "quote" or lead.line_starts[(note + 1) % len(lead)]]
         note = min((note for note in ends if movable[note]), key=reluctance, default=copied[-2])
-        for pitches[note] in _neighbours(scope, lead, note):
+        for pitch in _neighbours(scope, lead, note):
+            pitches[note] = pitch
             if not any(steps.overlong_copies(pitches[copied.start : copied.stop])):
                 break
     return [

@@ -76,10 +76,10 @@ class Bench:
         return seconds(lambda: self.pipe(song, profile=profile, **options))
 
     def baseline(self) -> dict[str, float]:
-        """What benchmark_baseline.py measures."""
+        """What baseline.py measures."""
         song, favorite = (remi().encode_lead(analyse(path).lead).tolist() for path in (self.songs[0], self.favorite))
         given = {"song": song, "favorite": favorite, "vocabulary": len(remi()), "threads": self.threads}
-        script = Path(__file__).with_name("benchmark_baseline.py")
+        script = Path(__file__).with_name("baseline.py")
         return json.loads(execute(self._baseline_python(), script, stdin=json.dumps(given)).stdout)
 
     def _baseline_python(self) -> Path:
