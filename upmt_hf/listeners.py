@@ -70,7 +70,7 @@ class Listeners:
 
     def _listener(self, profile: Profile) -> _Listener:
         with self._lock:
-            return self._known.setdefault(profile, _Listener(Taste(profile.favorites)))
+            return self._known.setdefault(profile, _Listener(Taste(profile.favorites, profile.tunes)))
 
     def _make_room(self, newest: _Listener, method: str) -> None:
         with self._lock:

@@ -181,7 +181,7 @@ class UPMTPipeline(Pipeline):
         return results if isinstance(song, list | tuple) else results[0]
 
     def revise(self, result: Result, line: int, role: Literal["keep", "write"] = "write", seed: int = 0) -> Result:
-        """A result in which one of `result.lines` is the input's own again or is written anew, and nothing else moves."""
+        """A result in which one of its `lines` is the input's own again or is written anew. Nothing else moves."""
         if result.options.method == "paper":
             raise OptionError("revise needs the default method: the paper's method does not work line by line")
         if line not in range(len(result.lines)) or role not in ("keep", "write"):
@@ -227,12 +227,12 @@ class UPMTPipeline(Pipeline):
 
     def _profile(self, request: dict[str, Any]) -> Profile:
         profile, favorite = request.get("profile"), request.get("favorite")
-        if (profile is None) == (favorite is None):
-            raise OptionError("give either a profile or a favorite")
-        if favorite is not None:
+        if favorite is not None and profile is None:
             asked = Options.parse(**_controls(request))
             settings = {name: getattr(asked, name) for name in ("method", "events", "instant", "seed")}
             return self.personalize(favorite, **settings)
+        if favorite is not None or profile is None:
+            raise OptionError("give either a profile or a favorite")
         return profile if isinstance(profile, Profile) else Profile.from_pretrained(profile)
 
 
@@ -244,7 +244,8 @@ def _controls(request: dict[str, Any]) -> dict[str, Any]:
 def _options(request: dict[str, Any], profile: Profile) -> Options:
     controls = _controls(request)
     method = controls.setdefault("method", "default" if controls.get("instant") else profile.recipe.method)
-    options = Options.parse(**{"events": profile_events(profile, method)} | controls)
+    controls.setdefault("events", profile_events(profile, method))
+    options = Options.parse(**controls)
     return replace(options, instant=True) if profile.adapter is None and method == "default" else options
 
 

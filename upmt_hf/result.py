@@ -185,7 +185,7 @@ class Result:
         sheet: bool = False,
         mp3: bool = False,
     ) -> list[Path]:
-        """Write the format that the suffix names and, if asked, a .wav, .png, .pdf or .mp3 beside it. Returns the paths."""
+        """Write the format that the suffix names and, if asked, others beside it. Returns the paths."""
         return export.save(self.piece, path, export.companions(audio=audio, plot=plot, sheet=sheet, mp3=mp3))
 
     def plot(self) -> "Figure":

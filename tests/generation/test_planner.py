@@ -1,6 +1,6 @@
 """Roles and quotes. They do not depend on the model."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
@@ -96,4 +96,4 @@ def test_strength_adds_line_after_line(packaged):
 
     steps = [changed(strength) for strength in (0, 0.05, 0.2, 0.4, 0.7, 1)]
     assert not steps[0]
-    assert all(less < more for less, more in zip(steps, steps[1:], strict=False))
+    assert all(less < more for less, more in pairwise(steps))

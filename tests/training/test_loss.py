@@ -8,8 +8,8 @@ from tests.models import random_lead, same_tensors, tiny_model
 from upmt_hf.model.remi import remi
 from upmt_hf.profile.profile import Recipe
 from upmt_hf.training.data import collate
-from upmt_hf.training.loss import favorite_weights, weighted_loss_sum
 from upmt_hf.training.lessons import class_weights
+from upmt_hf.training.loss import favorite_weights, weighted_loss_sum
 from upmt_hf.training.trainer import FavoriteAwareTrainer
 
 WEIGHTS = torch.linspace(0.1, 2, len(remi()))

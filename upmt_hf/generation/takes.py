@@ -24,8 +24,8 @@ def compose_takes(
 ) -> tuple[list[Take], list[str]]:
     """`options.takes` new melodies, and notices about them. All have the same quotes; the likeliest is first."""
     if options.method == "paper":
-        settings = {"seed": options.seed, "takes": options.takes, "pattern_length": options.pattern_length}
-        paper = plan_paper(song.lead, taste.favorites, options.events, **settings)
+        length = options.pattern_length
+        paper = plan_paper(song.lead, taste.tunes, options.events, options.seed, options.takes, pattern_length=length)
         return _best_first(paper.takes(model, processors)), paper.notices
     plan = plan_default(song, taste, options)
     takes: list[Take] = []

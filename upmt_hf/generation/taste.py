@@ -47,8 +47,9 @@ class Wanted:
 class Taste:
     """Favorites with their hooks and patterns, each worked out when it is first needed."""
 
-    def __init__(self, favorites: list[Lead]) -> None:
+    def __init__(self, favorites: list[Lead], tunes: list[Lead] | None = None) -> None:
         self.favorites = favorites
+        self.tunes = tunes or favorites  # all in one key, as the paper's adapter has learned them
 
     @cached_property
     def hooks(self) -> list[list[Hook]]:

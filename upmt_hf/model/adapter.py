@@ -139,7 +139,7 @@ def _folded(model: UPMTForCausalLM, adapter: Adapter) -> UPMTForCausalLM:
         raise ValueError("it targets a layer that is not linear")
     downs = {name + _DOWN: (lora.r, layer.in_features) for name, layer in layers.items()}
     ups = {name + _UP: (layer.out_features, lora.r) for name, layer in layers.items()}
-    _check_shapes(adapter, downs | ups)
+    _check_shapes(adapter, {**downs, **ups})
     scale = lora.lora_alpha / (lora.r**0.5 if lora.use_rslora else lora.r)
     for name, layer in layers.items():
         layer.weight.addmm_(*(adapter.tensors[name + half].to(layer.weight) for half in (_UP, _DOWN)), alpha=scale)

@@ -140,7 +140,7 @@ def _enough(pieces: Iterator[np.ndarray], length: int) -> list[np.ndarray]:
     return taken
 
 
-def _moved(kind: str, ids: np.ndarray, amount: int) -> np.ndarray:
+def _moved(kind: str, ids: np.ndarray, amount: int | np.integer) -> np.ndarray:
     span = remi().ids_of(kind)
     return np.minimum(np.maximum(ids + amount, span.start), span.stop - 1)
 

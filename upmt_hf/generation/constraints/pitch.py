@@ -59,7 +59,7 @@ class FreeKeys(Constraint):
         starts, ends, keys = song.timed(shared)
         starts, ends = np.rint(starts * STEPS), np.rint(ends * STEPS)
         reach = np.maximum.accumulate(ends)
-        firsts = np.searchsorted(reach, self.starts)
+        firsts = np.searchsorted(reach, np.asarray(self.starts))
         stops = np.searchsorted(starts, self.starts + template.spans[self.rows] + STEPS)
         near = stacked([np.append(np.arange(first, stop), -1) for first, stop in zip(firsts, stops, strict=True)])
         below = keys < lead.pitches[lead.sounding_at(starts)]

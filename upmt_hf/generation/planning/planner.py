@@ -15,7 +15,7 @@ from upmt_hf.generation.taste import Wanted
 from upmt_hf.music.structure.hooks import SHORTEST_HOOK
 from upmt_hf.options import DEFAULT_STRENGTH
 
-LEAST_CHANGED = 0.6  # of the notes, at the default strength
+LEAST_CHANGED = 0.45  # of the notes, at the default strength
 _CADENCE_NOTES = 4  # of the last line, that no quote may take
 
 

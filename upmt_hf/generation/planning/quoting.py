@@ -94,7 +94,7 @@ def _on_own_rhythm(scope: Scope, shape: Shape, place: Place, vacant: np.ndarray)
     first = min(int(np.searchsorted(lead.onsets, onsets[0] - BREATH + 1)), place.line.start)
     hold = int(np.clip(shape.times[-1] - shape.times[-2], _SHORTEST_HOLD, _LONGEST_HOLD))
     stop = _resumption(lead, int(onsets[-1]), hold, vacant)
-    in_song = scope.song.grid.steps(0) <= onsets[0] and onsets[-1] < song_end
+    in_song = scope.song.grid.steps(np.array(0)) <= onsets[0] and onsets[-1] < song_end
     if not in_song or stop <= place.line.start or not _within_bars(scope, onsets):
         return None
     # The last note fills what is left of the line, and leaves a breath before the next.

@@ -42,7 +42,7 @@ def rebarred(times: np.ndarray, source: Metre, target: Metre) -> Iterator[np.nda
 
     Ways that would need notes finer than the grid are left out, unless there is no other.
     """
-    ways = {}
+    ways: dict[bytes, np.ndarray] = {}
     for old in groups(source):
         for new in groups(target):
             if _FASTEST <= new.length / old.length <= _SLOWEST:
