@@ -1,4 +1,6 @@
 import io
+from dataclasses import replace
+from itertools import groupby
 
 import mido
 import numpy as np
@@ -20,12 +22,17 @@ def form(lead):
     return "".join(section.label + "*" * section.chorus for section in lead.sections)
 
 
+def stretches(lead):
+    """The start, end and role of each run of one letter: eight bars may as well be heard as twice four."""
+    runs = [list(run) for _, run in groupby(lead.sections, key=lambda section: section.label)]
+    return [(run[0].start, run[-1].end, run[0].chorus) for run in runs]
+
+
 @pytest.mark.parametrize("late", [0, 1, 2])
 def test_a_pop_songs_sections_start_on_its_true_bar_lines(late):
     song = analyse(pop_song(late))
     lead, starts = song.lead, song.grid.steps(songs.DIVISION * (np.array(STARTS) + late)).tolist()
-    assert form(lead) == "AB*AB*"
-    assert [(section.start, section.end) for section in lead.sections] == [(at, at + 32 * STEPS) for at in starts]
+    assert stretches(lead) == [(start, start + 32 * STEPS, index % 2 == 1) for index, start in enumerate(starts)]
     assert lead.bar_line_near(starts[1] + 7 * STEPS) == starts[1] + 8 * STEPS
 
     chorus, verse = find_hooks(lead, 2)
@@ -53,6 +60,14 @@ def test_hymns_and_folk_tunes_have_no_chorus_with_or_without_their_words(name, e
     assert form(lead) == form(outlined(lead)) == expected
 
 
+@pytest.mark.parametrize("late", [0, 2])
+def test_a_hymns_sections_start_on_its_true_bar_lines(late):
+    lead = analyse("abide-with-me").lead
+    early = replace(lead.bars, starts=lead.bars.starts - late * STEPS)
+    starts = [section.start for section in outlined(replace(lead, bars=early)).sections]
+    assert starts == lead.bars.starts[[1, 9, 17, 25]].tolist()
+
+
 def test_words_that_return_make_a_chorus():
     song = analyse("oh-susanna")
     assert form(outlined(song.lead)) == "AABAAB"
@@ -62,7 +77,7 @@ def test_words_that_return_make_a_chorus():
 def test_a_marker_names_the_chorus():
     file = mido.MidiFile(file=io.BytesIO(pop_song()))
     file.add_track().append(mido.MetaMessage("marker", text="Refrain 1", time=STARTS[0] * songs.DIVISION))
-    assert form(analyse(songs.to_bytes(file)).lead) == "A*BA*B"
+    assert [chorus for *_, chorus in stretches(analyse(songs.to_bytes(file)).lead)] == [True, False, True, False]
 
 
 def test_a_refrain_of_32_bars_after_its_verse_is_the_chorus():

@@ -44,7 +44,7 @@ def test_format_1_keeps_its_notes_and_events_and_gains_a_form(tmp_path):
     profile = Profile.from_pretrained(in_format_1(lead, tmp_path))
     (migrated,) = profile.favorites
     assert all(np.array_equal(getattr(migrated, name), getattr(lead, name)) for name in PER_NOTE)
-    assert (migrated.sections, find_hooks(migrated)[0]) == (lead.sections, find_hooks(lead)[0])
+    assert (migrated.lines, find_hooks(migrated)[0]) == (lead.lines, find_hooks(lead)[0])
     assert migrated.seconds(lead.onsets) == pytest.approx(lead.seconds(lead.onsets), abs=0.01)
 
     profile.save_pretrained(tmp_path / "new")

@@ -119,7 +119,8 @@ def _passage(lead: Lead, clarity: np.ndarray, start: int) -> range:
     ends_line = np.append(lead.line_starts, True)[stops]
     breath = np.append(clarity, clarity[0])[stops]
     has_face = np.array([not _is_faceless(lead, range(start, stop)) for stop in stops])
-    whole = ends_line & has_face & (breath > _HELD)
+    is_held = np.maximum(breath, clarity[stops - 1]) > _HELD  # a held syllable may end on a short note
+    whole = ends_line & has_face & is_held
     best = whole.argmax() if whole.any() else (breath + _LINE_END * (ends_line + 2 * has_face)).argmax()
     return range(start, int(stops[best]))
 

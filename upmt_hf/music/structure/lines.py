@@ -16,6 +16,7 @@ _CUT_COST = 1.55
 _NO_BREATH, _CLEAREST_HOLD = -0.4, 3.0
 _REST = 0.7  # for each quarter note of silence, up to two
 _IN_STEP = {1: 0.2, 2: 0.3, 4: 0.7}  # for starting as the section did, a multiple of so many bars later
+_LONGER_PICKUP, _PICKUP_BREATH = 0.7, 0.5  # the share of that for starting a beat sooner, after so clear a breath
 _AT_BAR_LINE = 0.1
 _EVERY_FOUR_BARS = 0.4  # for the clearest start near every fourth bar line of a section
 _SQUARE = 1.6  # times as much do those three count in a hymn or folk tune
@@ -100,8 +101,11 @@ def _metrical_gains(lead: Lead, clarity: np.ndarray, starts: np.ndarray, pickups
     bar = bar_length(lead.metre)
     since_opening = lead.onsets - starts + pickups
     gains = _AT_BAR_LINE * (np.diff(lead.bar_numbers, prepend=0) > 0)
+    resolves = np.isin(np.diff(lead.pitches, prepend=0), (-1, -2))  # like the last syllable of "triumphant"
+    may_lead_in = (clarity > _PICKUP_BREATH) & ~resolves
     for bars, gain in _IN_STEP.items():
-        gains += gain * (since_opening % (bars * bar) == 0)
+        early = -since_opening % (bars * bar)
+        gains += gain * np.select([early == 0, (early <= STEPS) & may_lead_in], [1, _LONGER_PICKUP])
     fourth_bars = np.unique(lead.onsets - (lead.onsets - starts) % (4 * bar))
     leading = opening_notes(lead, fourth_bars, clarity + _SQUARE * gains)
     gains[leading[leading < len(lead)]] += _EVERY_FOUR_BARS

@@ -7,13 +7,14 @@ import numpy as np
 
 from upmt_hf.music.lead import Lead, Section
 from upmt_hf.music.structure.chorus import find_chorus
-from upmt_hf.music.structure.cues import Beats, beats_of, hear_cues
+from upmt_hf.music.structure.cues import Beats, Cues, beats_of, hear_cues
 from upmt_hf.music.structure.lines import breaths, find_lines, opening_notes
 from upmt_hf.music.structure.repeats import windows
 from upmt_hf.music.structure.sections import section_letters, section_starts
 from upmt_hf.theory.chroma import NO_NOTES, Notes
 from upmt_hf.theory.metre import STEPS, bar_length
 
+_WRITTEN_BARS = 2.0  # times as much evidence is needed for another downbeat than the file's
 _CLEAR_BREATH = 1.8
 _FRAGMENT = 4  # notes; no section starts so near a clear breath without one of its own
 
@@ -29,13 +30,15 @@ def outlined(lead: Lead, backing: Notes = NO_NOTES, words: Sequence[str] = (), m
     """
     beats, bar, clarity = beats_of(lead), bar_length(lead.metre), breaths(lead, words)
     cues = hear_cues(lead, beats, backing)
+    is_pop = bool(cues.pop.mean() > 0.5)
+    if not is_pop:
+        cues = _on_one_beat(lead, beats, cues)
     starts = section_starts(cues, beats, *_beat_of(beats, lead.onsets[[0, -1]]).tolist())
 
     openings = np.append(0, opening_notes(lead, beats.steps[starts[1:]], clarity))
     kept = _is_entered(lead, beats.steps[starts], openings, clarity)
     starts, openings = starts[kept], openings[kept]
     steps = beats.steps[starts]
-    is_pop = bool(cues.pop.mean() > 0.5)
     line_starts = find_lines(lead, clarity, openings, steps, square=not is_pop)
 
     ends = _ends(lead, steps, openings, bar)
@@ -44,6 +47,14 @@ def outlined(lead: Lead, backing: Notes = NO_NOTES, words: Sequence[str] = (), m
     lead = replace(lead, line_starts=line_starts, sections=sections)
     chorus = find_chorus(lead, cues.chorus[starts], is_pop, words, marks)
     return replace(lead, sections=tuple(replace(each, chorus=each.label == chorus) for each in sections))
+
+
+def _on_one_beat(lead: Lead, beats: Beats, cues: Cues) -> Cues:
+    """The cues on the likeliest beat of the bar only. Written music has its bar lines all right or all equally out."""
+    place = np.maximum(beats.steps - lead.bars.starts[lead.bars.index(beats.steps)], 0)
+    places, kind = np.unique(place, return_inverse=True)
+    is_downbeat = kind == (np.bincount(kind, cues.bar) * np.where(places == 0, _WRITTEN_BARS, 1)).argmax()
+    return cues._replace(bar=is_downbeat.astype(float), section=cues.section * is_downbeat)
 
 
 def _beat_of(beats: Beats, steps: np.ndarray) -> np.ndarray:
