@@ -119,10 +119,11 @@ async function askHub(form, command) {
   else $("profile-notes").textContent = "No connection, so it is not known whether that worked.";
 }
 
-// Pictures and tables are made once they come into view.
-const pictures = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) if (isIntersecting) fill(target);
-});
+// Pictures and tables are made as they come into view.
+const pictures = new IntersectionObserver(
+  (entries) => entries.forEach(({ target, isIntersecting }) => isIntersecting && fill(target)),
+  { rootMargin: "200px" },
+);
 
 async function fill(box) {
   pictures.unobserve(box);
