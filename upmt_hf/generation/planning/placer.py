@@ -1,6 +1,7 @@
 """Choosing where each hook is quoted."""
 
 from bisect import bisect, insort
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from upmt_hf.generation.taste import Wanted
 
 ENOUGH_QUOTES = 2  # of an essential hook: once may be chance
 MOST_QUOTED = 0.3  # of the notes; past this no further hook is added, so that the model has lines to write
+MOST_REPEATED = 0.35  # of the notes; past this a hook no longer follows its place's repeats
 _FAMILIES_TRIED = 6  # the likeliest places for each hook, which keeps planning linear
 
 
@@ -33,12 +35,13 @@ class Placer:
 
     def __post_init__(self) -> None:
         self.passages: list[Passage] = []
+        self._counts: Counter[tuple[int, int]] = Counter()
         self._spans: list[tuple[int, int]] = []  # each quote's first and last onset, in time order
         self.quoted = np.zeros_like(self.vacant)
 
     def count(self, wanted: Wanted) -> int:
         """How often a hook has been quoted."""
-        return sum(map(wanted.is_in, self.passages))
+        return self._counts[wanted.favorite, wanted.rank]
 
     def add(self, wanted: Wanted) -> None:
         """Quote a hook at its best place and that place's repeats; an essential one until it has come twice."""
@@ -50,7 +53,8 @@ class Placer:
                 return
             _, family, shape = best
             for place in family.places:
-                if laid := self._laid(shape, place):
+                is_needed = self.count(wanted) < ENOUGH_QUOTES or self.quoted.mean() < MOST_REPEATED
+                if is_needed and (laid := self._laid(shape, place)):
                     self._take(laid[0])
 
     def add_anywhere(self, wanted: Wanted, allowed: np.ndarray) -> None:
@@ -69,7 +73,9 @@ class Placer:
         return None if any(first < end + BREATH and start < last + BREATH for start, end in neighbours) else laid
 
     def _take(self, passage: Passage) -> None:
+        assert passage.source is not None
         self.passages.append(passage)
+        self._counts[passage.source.favorite, passage.source.rank] += 1
         insort(self._spans, (passage.onsets[0], passage.onsets[-1]))
         self.vacant[passage.replaces] = False
         self.quoted[passage.replaces] = True

@@ -31,7 +31,7 @@ class Family:
     """Places that begin alike.
 
     Attributes:
-        places: In time order.
+        places: Those that open a section first, and otherwise in time order.
         opens_section: Whether a section begins at one of them.
         chorus: Whether that section, or else the one that they lie in, is the chorus.
     """
@@ -62,7 +62,7 @@ def find_families(scope: Scope, lines: list[range]) -> list[Family]:
         openers = [index for index in family if lines[index].start in opened]
         heard = [opened[lines[index].start].start - delays[index] for index in openers]
         first = max(heard, key=heard.count) if heard else lead.bar_line_near(lead.onsets[lines[family[0]].start])
-        places = tuple(Place(lines[index], first + delays[index]) for index in family)
+        places = tuple(Place(lines[index], first + delays[index]) for index in dict.fromkeys(openers + family))
         chorus = in_chorus[[lines[index].start for index in openers or family]].mean() >= 1 / 2
         found.append(Family(places, bool(openers), bool(chorus)))
     return found

@@ -40,8 +40,9 @@ def plan_passages(scope: Scope, wanted: list[Wanted]) -> list[Passage]:
     rest = [line for line in _cut(lead.line_starts, _edges(scope.free) | _edges(quoted)) if not quoted[line.start]]
     rest = [line for line in rest if scope.free[line.start]]
     usual = _to_write(scope, [line for line in rest if not (pinned | repeats)[line.start]])
-    daring = [_to_write(scope, [line for line in rest if kind[line.start]]) for kind in (repeats & ~echoes, echoes)]
-    chosen = _by_strength(scope, quotes.passages + usual, daring[0] + daring[1])
+    # A theme is stated before it is varied, and its opening is varied last.
+    daring = [line for kind in (repeats & ~echoes, echoes) for line in reversed(rest) if kind[line.start]]
+    chosen = _by_strength(scope, quotes.passages + usual, [Passage.of("write", lead, line) for line in daring])
     return _completed(scope, chosen)
 
 

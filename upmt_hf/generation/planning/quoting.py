@@ -167,7 +167,9 @@ def _pitched(scope: Scope, shape: Shape, passage: Passage, place: Place) -> tupl
     sounding = (passage.onsets, passage.onsets + passage.durations, pitches)
     edges = _chord_edges(scope, passage, place) if scope.options.moves_backing else None
     chords, friction = carried(lead, scope.fit, sounding, moved(favorite.chords[notes], shift), edges)
-    cost = costs.min() + friction + weights.OTHER_DEGREES * bool(shape.degree)
+    # Judged at its own length, or a hook would always seem to fit better at double speed.
+    stretch = np.ptp(passage.onsets) / np.ptp(favorite.onsets[notes]) if len(notes) > 1 else 1
+    cost = costs.min() + friction / stretch + weights.OTHER_DEGREES * bool(shape.degree)
     return replace(passage, pitches=pitches, chords=chords), float(cost)
 
 
