@@ -65,11 +65,14 @@ class Arrangement:
         self.notes: list[Note] = []
         self.chords: dict[float, str] = {}
         self.time = 0.0
+        self.markers: list[tuple[int, str]] = []
         home = tune[tune["form"][-1]]["chords"].split()[-1]
         self._accompany([home], STYLES[tune[tune["form"][0]]["style"]])
         sung: Counter[str] = Counter()
         for name in tune["form"]:
             section = tune[name]
+            if name == "chorus" and tune.get("known_by_chorus"):
+                self.markers.append((ticks(self.time), "Chorus"))
             self._sing(section, section["words"][sung[name] % len(section["words"])])
             sung[name] += 1
             for bar in section["chords"].split("|"):
@@ -143,6 +146,7 @@ class Arrangement:
             tempos=[(0, self.tune["tempo"])],
             metres=[(0, *self.tune["metre"])],
             keys=[(0, self.sharps, self.tune.get("minor", False))],
+            markers=self.markers,
             chord_symbols=symbols[:1] + [row for before, row in pairwise(symbols) if row[1] != before[1]],
         )
 

@@ -6,7 +6,7 @@ it. Other pieces have true bar lines, and a tune of 16, 24 or 32 bars is taken t
 
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -78,7 +78,7 @@ def repeated(lead: Lead, verse: range, times: int) -> Lead:
     """The tune sung several times over, in its main metre."""
     bar = bar_length(lead.metre)
     delays = np.arange(times)[:, None] * len(verse) * bar
-    notes = {name: np.tile(getattr(lead, name), times) for name in NOTE_FIELDS} | {
+    notes: dict[str, Any] = {name: np.tile(getattr(lead, name), times) for name in NOTE_FIELDS} | {
         "onsets": (lead.onsets + delays).ravel()
     }
     own = lead.harmony.starts < len(verse) * bar

@@ -22,6 +22,8 @@ def lead_of(*phrases, lengths=BREATH):
         ("twinkle-twinkle", "Twinkle, twinkle, little star, how I wonder what you are!"),
         ("daisy-bell", "Daisy, Daisy, give me your answer, do!"),
         ("happy-birthday", "Happy birthday to you, happy birthday to you,"),
+        ("jingle-bells", "Oh, jingle bells, jingle bells, jingle all the way!"),
+        ("home-on-the-range", "Home, home on the range, where the deer and the antelope play,"),
         ("greensleeves", "Alas, my love, you do me wrong"),
         ("drink-to-me-only", "Drink to me only with thine eyes,"),
     ],

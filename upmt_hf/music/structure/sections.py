@@ -47,7 +47,7 @@ def section_starts(cues: Cues, beats: Beats, first_note: int, last_note: int) ->
 def section_letters(beats: Beats, starts: np.ndarray, ends: np.ndarray) -> list[str]:
     """A letter for each section: that of the earlier ones that it is most like, or else the next."""
     families: dict[str, list[np.ndarray]] = {}
-    letters = []
+    letters: list[str] = []
     for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
         own = beats.prints[start:end]
         likeness = {
