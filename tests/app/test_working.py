@@ -26,7 +26,7 @@ def test_a_take_is_described_played_drawn_and_downloaded(page, example):
     assert sounds_like(sound, result.audio())
     expect(page.locator("#summary p")).to_have_text(result.summary)
     expect(page.locator(".line h3")).to_have_text([ROLES[line.role] for line in result.lines])
-    expect(page.locator("#changes li").first).to_contain_text("the melody, in bars")
+    expect(page.locator("#changes")).to_contain_text("Parts that changed: MELODY (Violin)")
     unfold(page, "Piano rolls")
     for picture in ("#sheet", "#rolls"):
         page.locator(picture).scroll_into_view_if_needed()

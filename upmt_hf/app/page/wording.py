@@ -11,7 +11,7 @@ from upmt_hf.editing.changes import Change
 from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead, Section
-from upmt_hf.summary import Line, bars_named
+from upmt_hf.summary import Line, listed
 from upmt_hf.theory.keys import key_name
 
 EVENTS = {"pitch": "Pitch", "duration": "Note lengths", "position": "Timing"}
@@ -51,7 +51,6 @@ _PAGE_WORDS = {
     "'position'": "Timing",
     "among the events": "under “What to transfer”",
 }
-_CHANGES = {"melody": "the melody", "doubling": "follows the melody", "backing": "moves to the quote's chords"}
 _ORIGINS = {"midi": "", "score": "Read from a score. ", "recording": "Heard in a recording. "}
 _LONGEST_NAME = 40  # characters of a part's name
 
@@ -123,6 +122,7 @@ def sung(syllables: Iterable[str]) -> str:
     return " ".join("".join(syllables).replace("-", "").split())
 
 
-def change(song: Song, found: Change) -> tuple[str, str]:
-    """A part that has changed, and how and where."""
-    return part_name(song, found.part), f"{_CHANGES[found.kind]}, in {bars_named(found.bars)}"
+def changed_parts(song: Song, changes: Sequence[Change]) -> str:
+    """The parts that have new notes."""
+    names = [part_name(song, part) for part in dict.fromkeys(change.part for change in changes)]
+    return f"Parts that changed: {listed(names)}." if names else "No part has new notes."
