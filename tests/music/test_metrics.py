@@ -63,3 +63,7 @@ def test_overlaps_by_bar_are_a_mean_over_the_bars_that_both_play():
     output = analyse(songs.tune([60, 64, 67, 64, 60, 64, 62, 62, *[None] * 4, 72, 76, 79, 76]))
     overlaps = metrics.overlaps_by_bar(output, source)
     assert (overlaps["d_p"], overlaps["d_n"]) == pytest.approx((2.5 / 3, 1.5 / 3))
+
+
+def test_a_favorite_of_one_note_shares_no_gaps():
+    assert metrics.overlaps(tune([60, 62], [1, 1]), [tune([60], [1])])["d_ioi"] == 0

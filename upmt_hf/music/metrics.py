@@ -42,7 +42,7 @@ class Tune:
 
 def overlapped_area(first: np.ndarray, second: np.ndarray) -> float:
     """The area that the histograms of two lists of classes share."""
-    return float(np.minimum(*(np.bincount(each, minlength=128) / len(each) for each in (first, second))).sum())
+    return float(np.minimum(*(np.bincount(each, minlength=128) / max(len(each), 1) for each in (first, second))).sum())
 
 
 def overlaps(tune: Tune, references: list[Tune]) -> dict[str, float]:
