@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyworld
 import symusic
+from clips import TICKS
 from piper import PiperVoice, SynthesisConfig
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks, resample_poly
@@ -24,7 +25,6 @@ from upmt_hf.theory.chroma import chroma, steadiest_path
 
 SOURCES = ("pop909", "openewld", "open_hymnal", "bloomfield_songs", "bloomfield_carols")
 PIECES = Path(__file__).parents[1] / "pieces" / "ear.txt"  # for the credits
-TICKS = 48  # a beat
 MOST_BEATS = 200
 TRIADS = CHORD_TONES[:24]
 ROLES = {"MELODY": 0, "BRIDGE": 1}  # all else is 2, the accompaniment
