@@ -41,12 +41,18 @@ def test_one_line_out_of_tune_is_heard_at_its_own_seconds(shift, overtones):
     assert (gaps / gaps[0]).tolist() == LENGTHS[:-1].tolist()
 
 
+def test_a_line_of_six_notes_is_a_tune():
+    rng = np.random.default_rng(0)
+    sung = sounds.performed(QUARTERS[2:8], LENGTHS[2:8], TUNE[2:8], rng, miss=0.1)
+    assert np.diff(analyse(sounds.encoded(sounds.hummed(sung, rng))).lead.pitches).tolist() == [2, 0, -2, -1, -2]
+
+
 def test_a_mix_gives_the_voice_the_bars_and_the_chords():
     rng, beat, lead_in = np.random.default_rng(0), 0.55, 0.3
     symbols = ["Am", "F", "C", "G"] + ["C", "G", "C", "G"] * 2
     beats = lead_in + beat * np.arange(4 * len(symbols))
     starts = beats[16] + beat * np.append(QUARTERS, QUARTERS + 16)
-    sung = np.column_stack([starts, starts + beat * np.tile(LENGTHS, 2), np.tile(TUNE, 2)])
+    sung = np.column_stack([starts, starts + beat * np.tile(LENGTHS, 2) - 0.08, np.tile(TUNE, 2)])
     voice = sounds.hummed(sung, rng, (1, 0.9, 0.7, 0.5, 0.3, 0.2, 0.2, 0.1))
     strums = [(at, at + beat, pitch) for i, at in enumerate(beats) for pitch in CHORDS[symbols[i // 4]]]
     seconds = len(voice) / sounds.RATE

@@ -19,7 +19,7 @@ from upmt_hf.formats.song import Song
 
 _NO_TUNE = "no tune was heard in the recording"
 _SILENCE = 1e-4  # loudness, where full scale is 1
-_LEAST_NOTES, _LEAST_PITCHES = 5, 3
+_LEAST_NOTES, _LEAST_PITCHES = 6, 3
 _LEAST_BAND_SECONDS = 5  # in less, no beat can be found
 _MOST_SPOKEN = 0.6  # share of the lead's time
 _DRIFT_ALONE, _DRIFT_WITH_BAND = 0.08, 0.03  # semitones a note

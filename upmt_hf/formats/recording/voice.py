@@ -13,7 +13,7 @@ _WHISTLING = 84  # SwiftF0 stops at 96, so a tune around this pitch or above is 
 _HOLD_MILLISECONDS = 80  # for which a new pitch must last to be a note
 _RESTRUCK = 0.7  # probability of an onset that splits a held pitch
 _LEAST_PART_SECONDS = 0.15  # on either side of such a split
-_LEAST_TUNE = 0.25  # mean probability, over a note, of its being sung or played
+_MOST_REST = 0.9  # mean probability of a rest over a note; with more, the tracker followed a noise
 _HELD_FRAMES, _HELD_SEMITONES = 6, 0.5
 _SPEECH_MARGIN = 0.1  # by which the spoken share may pass that of held pitches, which a wide vibrato lowers
 
@@ -30,8 +30,8 @@ def voice_notes(samples: np.ndarray, hearing: Hearing) -> np.ndarray:
     notes = []
     for note in segment_notes(track, pitch_hold_ms=_HOLD_MILLISECONDS * slowing):
         start, end = note.start / slowing, note.end / slowing
-        tune = is_tune[int(start / FRAME_SECONDS) : int(end / FRAME_SECONDS) + 1]
-        if tune.mean() > _LEAST_TUNE:
+        rest = hearing.kind[:, Kind.REST][int(start / FRAME_SECONDS) : int(end / FRAME_SECONDS) + 1]
+        if rest.mean() < _MOST_REST:
             again = struck[(struck > start + _LEAST_PART_SECONDS) & (struck < end - _LEAST_PART_SECONDS)]
             notes += [(*span, _pitch(note.pitch_hz * slowing)) for span in pairwise([start, *again, end])]
     return np.array(notes).reshape(-1, 3)

@@ -21,6 +21,7 @@ from upmt_hf.music.time.grid import Grid
 Track = int | Literal["busiest"] | None
 
 MIN_NOTES = 12
+MIN_NAMED_NOTES = 6  # a part that is named the melody may be a single line, such as one that was hummed
 _MAX_CANDIDATES = 32  # the busiest parts; keeps the work linear in the song
 _SOLO = 0.8  # a part with this share of the notes is its own accompaniment
 _ALONE = 0.9  # a line with this share of its part has no accompaniment there
@@ -121,7 +122,7 @@ def _found(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> _Choice:
     if labelled and not is_title:
         line = top_line(in_order(np.concatenate([parts[part] for part in labelled])))
         line = _completed(song, line, parts, hints.says_melody)
-        _require_tune(f"{song.name}, part {labelled[0] + 1}", line)
+        _require_tune(f"{song.name}, part {labelled[0] + 1}", line, MIN_NAMED_NOTES)
         return _Choice(line, "its name")
 
     tuneful = _candidates(song, parts)
@@ -233,15 +234,15 @@ def _tune_in(song: Song, notes: np.ndarray) -> np.ndarray:
     return top_line(notes if _flaw(line) else line)
 
 
-def _require_tune(where: str, line: np.ndarray) -> None:
-    if flaw := _flaw(line):
+def _require_tune(where: str, line: np.ndarray, fewest: int = MIN_NOTES) -> None:
+    if flaw := _flaw(line, fewest):
         raise SongError(f"{where}: {flaw}")
 
 
-def _flaw(line: np.ndarray) -> str | None:
+def _flaw(line: np.ndarray, fewest: int = MIN_NOTES) -> str | None:
     """Why a line is no tune, if it is none."""
-    if len(line) < MIN_NOTES:
-        return f"too few notes to be a tune: {len(line)} in a row, where {MIN_NOTES} are needed"
+    if len(line) < fewest:
+        return f"too few notes to be a tune: {len(line)} in a row, where {fewest} are needed"
     moves = np.diff(line["pitch"])
     moves = moves[moves != 0]
     if len(moves) < 2:

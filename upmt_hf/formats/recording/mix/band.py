@@ -8,7 +8,7 @@ from upmt_hf.formats.recording.spectrum import FRAME_SECONDS
 from upmt_hf.theory.chords import CHORD_TONES, NO_CHORD
 from upmt_hf.theory.chroma import steadiest_path
 
-_TEMPOS = np.geomspace(55, 200, 300)  # beats a minute
+_TEMPOS = np.geomspace(72, 200, 300)  # beats a minute; a slower song counts double, or its sixteenths are too coarse
 _USUAL_TEMPO = 108
 _TEMPO_SPREAD = 0.6  # of the log tempo
 _PERIODS_COMPARED = np.arange(1, 5)

@@ -10,8 +10,9 @@ from upmt_hf.formats.recording.spectrum import BINS_A_SEMITONE, FRAME_SECONDS
 from upmt_hf.theory.chroma import steadiest_path
 
 _PASSAGE = 100  # frames over which a voice is told from an instrument
-_LEAST_SUNG = 0.25  # share of the lead's time; with less, the recording is an instrumental
-_ONSET = 0.3  # least probability
+_LEAST_SUNG = 0.65  # share of the lead's time; with less, the lead is taken whatever it sounds like
+_CLEARLY_SUNG = 0.4  # share of a passage; with less, it fades out
+_ONSET = 0.2  # least probability
 _SAME_ONSET = 13  # frames within which an onset and a change of pitch are one
 _CHANGE_COST = 20.0  # log odds that a change of pitch with no onset has to win back
 _DOUBT = 0.01  # no pitch is less likely
@@ -35,7 +36,7 @@ def tune_evidence(hearing: Hearing) -> Evidence:
     sounding = 1 - hearing.kind[:, Kind.REST]
     wanted = sung if sung.sum() > _LEAST_SUNG * (sung + played).sum() else sung + played
     share = smoothed(wanted, _PASSAGE) / (smoothed(sounding, _PASSAGE) + 1e-3)
-    return Evidence(hearing.pitch * (sounding * np.minimum(2 * share, 1))[:, None], hearing.onset)
+    return Evidence(hearing.pitch * (sounding * np.minimum(share / _CLEARLY_SUNG, 1))[:, None], hearing.onset)
 
 
 def find_notes(evidence: Evidence) -> np.ndarray:
