@@ -1,3 +1,4 @@
+import io
 import os
 import urllib.error
 import urllib.request
@@ -13,6 +14,8 @@ from gradio_client.exceptions import AppError, ValidationError
 from tests.songs import FAVORITE, SONG, WALTZ, tune
 from upmt_hf.app import limits
 from upmt_hf.app.state import Settings
+from upmt_hf.app.visit import packaged
+from upmt_hf.render.audio import Audio
 
 
 def transfer(client, **form):
@@ -148,3 +151,15 @@ def test_the_server_is_private_and_bounded(server, visitor, files):
         huge.truncate(limits.UPLOAD_BYTES + 1)
     with pytest.raises(ValueError, match="exceeds the maximum file size"):
         transfer(visitor(), song=handle_file(files / "huge.mid"))
+
+
+def test_a_closed_range_of_a_sound_is_that_part_of_its_stream(server):
+    with urllib.request.urlopen(f"{server.local_url}visits", b"") as answer:
+        address = f"{server.local_url}visits/{answer.read().decode()}/sound/{packaged('ode-to-joy').key}?start=3&end=8"
+    with urllib.request.urlopen(address) as answer:
+        whole = answer.read()
+    with wave.open(io.BytesIO(whole)) as sound:
+        assert sound.getnframes() == 5 * Audio.rate == (len(whole) - 44) / 4
+    with urllib.request.urlopen(urllib.request.Request(address, headers={"Range": "bytes=300000-600000"})) as answer:
+        assert answer.headers["Content-Range"] == f"bytes 300000-600000/{len(whole)}"
+        assert answer.read() == whole[300_000:600_001]

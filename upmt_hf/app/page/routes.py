@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -74,7 +75,9 @@ class Site:
                 raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE)
             try:
                 await run_in_threadpool(_carry_out, visit, name, form)
-                return HTMLResponse(await run_in_threadpool(view.desk, visit, request.path_params["visit"]))
+                html = await run_in_threadpool(view.desk, visit, request.path_params["visit"])
+                has_new_song = COMMANDS[name][0] == "song"
+                return HTMLResponse(html, background=BackgroundTask(sound.rehearse, visit) if has_new_song else None)
             finally:
                 visit.lock.release()
 

@@ -48,6 +48,12 @@ def stream(visit: Visit, request: Request) -> Response:
     return StreamingResponse(_paced(visit, opening, chunks, wanted), status, headers, "audio/wav")
 
 
+def rehearse(visit: Visit) -> None:
+    """Play a song's first moment unheard, so that its levels are measured before the visitor asks for a take."""
+    with suppress(UPMTError), closing(visit.state.choices.song.audio.blocks()) as blocks:
+        next(blocks)
+
+
 def _named(visit: Visit, name: str) -> Audio:
     """A take or a song by its key, a melody by "KEY:melody", or a hook by "KEY:RANK"."""
     choices, take = visit.state.choices, visit.take

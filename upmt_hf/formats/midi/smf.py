@@ -173,7 +173,7 @@ def _header_offset(raw: bytes) -> int:
         raise SongError("the file is empty")
     at = 0 if raw.startswith(b"MThd") else raw.find(b"MThd\0\0\0\6", 0, 4096)
     if at < 0:
-        raise SongError("this is not a MIDI file, and MIDI is needed")
+        raise SongError("this is not a MIDI file, a score or a recording")
     if len(raw) < at + 14:
         raise SongError("the MIDI file is cut off in its header")
     return at
