@@ -36,7 +36,7 @@ refuse_other_systems() {
         if [[ $(sysctl -n sysctl.proc_translated 2>/dev/null) == 1 ]]; then
             fail "this terminal runs under Rosetta, and PyTorch has no Intel build. Use a native terminal and Python."
         else
-            fail "PyTorch has no build for Intel Macs since 2.2, and upmt needs 2.9. See docs/install.md."
+            fail "PyTorch has no build for Intel Macs since 2.2, and upmt needs 2.13. See docs/install.md."
         fi
         ;;
     MINGW* | MSYS* | CYGWIN*) fail "this script is for Linux and macOS. For Windows, see docs/install.md." ;;

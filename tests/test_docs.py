@@ -55,6 +55,7 @@ def follow(tmp_path, monkeypatch):
             else:
                 for line in code.replace("\\\n", "").splitlines():
                     command(line)
+        return names
 
     return follow
 
@@ -79,3 +80,10 @@ def test_training(follow):
     follow("docs/training.md")
     assert {path.name for path in Path("catalogue").iterdir()} == {path.name for path in Path("songs").iterdir()}
     assert Path("mixed/checkpoint-2").is_dir()
+
+
+@pytest.mark.parametrize("page", ["editing", "output", "scores"])
+def test_the_other_pages_write_or_print_something(follow, capsys, page):
+    before = set(Path().iterdir())
+    follow(f"docs/{page}.md")
+    assert set(Path().iterdir()) > before or capsys.readouterr().out

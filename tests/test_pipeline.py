@@ -36,8 +36,9 @@ def test_the_seed_decides(pipe, profile):
 
 def test_the_summary_leads_with_what_one_hears(pipe, tmp_path):
     (tmp_path / "My Song.mid").write_bytes(songs.FAVORITE)
-    result = pipe(songs.SONG, favorite=tmp_path / "My Song.mid", instant=True)
-    assert result.summary[0].startswith("My Song's chorus comes at bars 9-")
+    assert pipe(songs.SONG, favorite=tmp_path / "My Song.mid", instant=True).summary[0].startswith("My Song's ")
+    result = pipe(songs.SONG, favorite="oh-susanna", instant=True)
+    assert result.summary[0].startswith("Oh! Susanna's chorus comes at bars 9-")
     assert any(sentence.startswith("The song keeps its own tune in bars 1-") for sentence in result.summary)
     assert [note for line in result.lines for note in line.notes] == list(range(len(result.output.lead)))
     assert [line.bars for line in result.lines if line.role == "quote"] == [quote.bars for quote in result.quotes]

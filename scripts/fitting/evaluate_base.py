@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 import typer
-from upmt_hf.music.structure.form import find_repeats
 
 from upmt_hf.model.line_tokens import ENDING, GAP, HEADER, NOTE, NOTHING, PITCH, encode_line, in_a_row, model_shift
 from upmt_hf.model.loading import BASE_MODEL, load_base
@@ -15,6 +14,7 @@ from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.remi import remi
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.structure.repeats import find_repeats
 
 
 @torch.inference_mode()

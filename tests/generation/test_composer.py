@@ -76,8 +76,8 @@ def test_a_users_processor_is_obeyed_and_cannot_break_a_line(pipe, tiny_profile,
         result = pipe(songs.SONG, profile=profile, events=events, logits_processor=more)
         return written(result).durations if method == "paper" else gaps(result)
 
-    long = range(remi()["Duration_7"], remi().ids_of("Duration").stop)
-    assert np.mean(lengths(long) <= 6) > 0.95 > np.mean(lengths() <= 6)
+    others = set(range(len(remi()))) - {remi()["Duration_3"]}
+    assert np.mean(lengths(others) == 3) > np.mean(lengths() == 3) + 0.3  # a line's end and a pattern are forced
     assert np.array_equal(lengths(range(len(remi()))), lengths())
 
 

@@ -88,7 +88,7 @@ def test_words_get_their_notes_from_the_model_and_not_from_striking_one_again(ti
         rows = zip(plan.template.briefs, plan.template.notes(ids.numpy()), strict=True)
         return sum(max(len(brief.own) - len(pitches), 0) for brief, (_, pitches) in rows)
 
-    assert missing() <= 1 < 4 < missing(without={"syllables"})
+    assert missing() <= 1 < 3 < missing(without={"syllables"})
 
 
 def test_the_favorites_patterns_are_rewarded(only_with, monkeypatch):

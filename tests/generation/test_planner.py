@@ -27,19 +27,30 @@ def plan(song=SONG, favorite=FAVORITE, **options):
     return plan_default(song, Taste([favorite.lead]), Options.parse(**options))
 
 
+def tune(pitches):
+    """The pitches without those struck again, as lyrics may ask."""
+    return pitches[np.diff(pitches, prepend=-1) != 0]
+
+
 def quotes(plan, rank=0):
     return [passage for passage in plan.passages if passage.source and passage.source.rank == rank]
 
 
-def test_chorus_goes_to_chorus_in_its_own_rhythm_on_its_own_degrees():
-    found = quotes(plan())
-    assert [passage.onsets[0] // 48 + 1 for passage in found] == [9, 17, 25]
+def test_chorus_goes_to_chorus_in_its_own_rhythm_on_its_own_degrees(packaged):
+    favorite = packaged["Oh! Susanna"]
+    song = packaged["Jingle Bells"]
+    choruses = [section.start for section in song.lead.sections if section.chorus]
+    found = quotes(plan(song, favorite))
+    assert len(found) >= 2
     for passage in found:
-        source = FAVORITE.lead[passage.source.notes]
-        assert source.bar_numbers[0] % 4 == 1
-        assert source.pitches[:3].tolist() == [67, 72, 72]
-        assert np.array_equal(passage.onsets - passage.onsets[0], source.onsets - source.onsets[0])
-        assert set((passage.pitches - source.pitches) % 12) == {7}
+        source = favorite.lead[passage.source.notes]
+        assert "".join(favorite.words[passage.source.notes.start :]).startswith("Oh! Susanna")
+        assert passage.onsets[0] in choruses
+        notes = dict(zip(passage.onsets - passage.onsets[0], passage.pitches, strict=True))
+        moves = {
+            notes[onset] - pitch for onset, pitch in zip(source.onsets - source.onsets[0], source.pitches, strict=True)
+        }
+        assert [move % 12 for move in moves] == [key_shift(favorite.lead.key, song.lead.key) % 12]
 
 
 def test_any_packaged_song_quotes_any_other_twice_and_keeps_its_ends(packaged):
@@ -52,7 +63,7 @@ def test_any_packaged_song_quotes_any_other_twice_and_keeps_its_ends(packaged):
         assert planned.to_write
         assert len(quotes(planned)) >= 2
         for passage in quotes(planned):
-            moves = (passage.pitches - favorite.lead.pitches[passage.source.notes]) % 12
+            moves = (tune(passage.pitches) - tune(favorite.lead.pitches[passage.source.notes])) % 12
             assert set(moves) == {key_shift(favorite.lead.key, song.lead.key) % 12}
 
 

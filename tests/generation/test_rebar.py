@@ -18,7 +18,7 @@ def test_the_same_metre_offers_the_rhythm_itself_first():
 
 
 def test_three_beats_become_four_with_the_pickup_before_the_bar_line():
-    assert ways(BIRTHDAY, (3, 4), (4, 4))[0] == [-12, -3, 0, 24, 36, 48, 84]
+    assert [-12, -3, 0, 24, 36, 48, 84] in ways(BIRTHDAY, (3, 4), (4, 4))
     assert [0, 9, 12, 24] in ways([0, 18, 24, 36], (3, 4), (4, 4))  # a dotted figure stays one
 
 

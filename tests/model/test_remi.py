@@ -6,7 +6,7 @@ from tests import songs
 from upmt_hf.model.remi import remi
 from upmt_hf.music.analysis import analyse
 
-LINE = [60, 62, 64, 67, 65, 64, 69, 67, 72, 71, 67, 65, 62, 64, 0, 127]
+LINE = [60, 62, 64, 67, 65, 64, 69, 67, 72, 71, 67, 65, 62, 64, 48, 84]
 
 
 def tokens(song):
@@ -30,4 +30,4 @@ def test_one_note_is_one_group_in_any_metre(metre, lengths):
 
 
 def test_a_long_silence_costs_few_tokens():
-    assert tokens(songs.tune(LINE, start=800)) == tokens(songs.tune(LINE))
+    assert tokens(songs.tune(LINE, start=800)).count("Bar_None") == tokens(songs.tune(LINE)).count("Bar_None") == 4

@@ -6,14 +6,14 @@ from benchmark import at_least, at_most, report
 from benchmarks.bench import Bench, execute, lengthened, peak_gigabytes
 
 from tests import songs
-from upmt_hf import UPMTPipeline
+from upmt_hf import UPMTPipeline, demo
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.music.analysis import analyse
 
 
 @pytest.fixture
 def bench(pairs_file, pipe, tmp_path):
-    bench = Bench(pairs_file.with_name("liked.mid"), [pairs_file.with_name("song.mid")], tmp_path, tmp_path, 1)
+    bench = Bench(pairs_file.with_name("liked.mid"), [demo.SONG], tmp_path, tmp_path, 1)
     bench.pipe = UPMTPipeline(pipe.base, dtype="float32")
     return bench
 

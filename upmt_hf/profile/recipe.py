@@ -49,7 +49,7 @@ class Recipe(BaseModel):
     segment_length: int = Field(default=128, ge=1, le=4096)
     batch_size: int = Field(default=2, ge=1, le=64)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
-    steps: int | None = Field(default=20, ge=1, le=2000)
+    steps: int | None = Field(default=28, ge=1, le=2000)
     epochs: int = Field(default=200, ge=1, le=1000)
     stop_loss: float = Field(default=0, ge=0, le=100)
     lora: Lora = Lora()

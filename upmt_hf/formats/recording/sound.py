@@ -94,7 +94,7 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
 
 def _samples(container: InputContainer) -> np.ndarray:
     """Left and right: (2, samples). Files that were joined may change their rate or channels on the way."""
-    pieces = [np.zeros((2, 0), np.float32)]
+    pieces: list[np.ndarray] = [np.zeros((2, 0), np.float32)]
     for _, frames in groupby(_frames(container), lambda f: (f.sample_rate, f.layout.name, f.format.name)):
         resampler = av.AudioResampler("fltp", "stereo", RATE)
         for frame in frames:

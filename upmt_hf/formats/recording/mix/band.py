@@ -79,7 +79,7 @@ def on_grid(seconds: np.ndarray, beat: Beat) -> np.ndarray:
     readings = []
     for places, shares in _FEELS:
         options = np.floor(quarters)[:, None] + [*places, 1]
-        likelihoods = [*shares, shares[0]] * np.exp(-0.5 * ((options - quarters[:, None]) / blur) ** 2)
+        likelihoods = np.append(shares, shares[0]) * np.exp(-0.5 * ((options - quarters[:, None]) / blur) ** 2)
         chosen = options[np.arange(len(options)), likelihoods.argmax(axis=1)]
         readings.append((np.log(likelihoods.sum(axis=1) + 0.01).sum(), chosen))
     return max(readings, key=lambda reading: reading[0])[1]
