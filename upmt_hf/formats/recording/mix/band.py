@@ -21,7 +21,8 @@ _LEAST_MATCH = 0.3  # a chord that matches worse is none
 _TRIADS = np.stack([CHORD_TONES[:24] - 0.25, np.eye(12)[np.arange(24) % 12] / 2], axis=1)  # as `Hearing.chord`
 _ONSET_BLUR = 0.035  # seconds by which a heard onset is usually off
 # The places in a beat where a note may start, and the share of notes at each: straight, and swung.
-_FEELS = (((0, 1 / 4, 1 / 2, 3 / 4), (0.42, 0.06, 0.42, 0.1)), ((0, 1 / 3, 2 / 3), (0.5, 0.08, 0.42)))
+# The share on the beat is the same in both, since a note there says nothing about the feel.
+_FEELS = (((0, 1 / 4, 1 / 2, 3 / 4), (0.42, 0.06, 0.42, 0.1)), ((0, 1 / 3, 2 / 3), (0.42, 0.12, 0.46)))
 
 
 def band_beat(hearing: Hearing) -> Beat:
