@@ -78,6 +78,16 @@ def test_a_new_note_waits_for_a_legato_note_on_its_key():
     assert (waiting["start"], waiting["pitch"]) == (kept["end"], kept["pitch"])
 
 
+def test_a_slurred_line_keeps_its_new_pitches_once_any_rhythm_changes():
+    source = band(3, piano_channel=1)
+    old, line = source.lead, source.lead.lines[0]
+    repeated = old.onsets[line], old.durations[line], np.full(len(line), old.pitches[0] + 1)
+    other = old.onsets[old.lines[2][0]] + np.arange(0, 48, 6), np.full(8, 6), np.arange(60, 68)
+    alone, together = (rewrite(source, with_lines(old, lines)) for lines in ({0: repeated}, {0: repeated, 2: other}))
+    assert len(set(alone.lead.pitches[line])) > 1
+    assert together.lead.pitches[line].tolist() == repeated[2].tolist()
+
+
 def test_a_tune_on_rotating_channels_stays_one_part_and_loses_its_old_notes():
     events = [event for at, note in enumerate(TUNE) for event in track([note], channel=1 + at % 6)]
     source = analyse(song(track(name="MELODY", extra=events), track(BACKING, "Piano")))

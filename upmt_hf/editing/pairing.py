@@ -11,10 +11,15 @@ from upmt_hf.music.melody.voice import nearest
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """A melody and the one that replaces it. Arrays have one entry for each new note, unless they say otherwise."""
+    """A melody and the one that replaces it. Arrays have one entry for each new note, unless they say otherwise.
+
+    Attributes:
+        crowded: The notes whose new key is not free for as long as the old one was held, as under a slur.
+    """
 
     old: Lead
     new: Lead
+    crowded: np.ndarray | bool = False
 
     @cached_property
     def lines(self) -> np.ndarray:
@@ -28,10 +33,10 @@ class Pairing:
 
     @cached_property
     def in_old_rhythm(self) -> np.ndarray:
-        """Whether the note's whole line has the old onsets and lengths, with no note left out."""
+        """Whether the note's whole line has the old onsets and lengths, with no note left out or crowded."""
         same = self.on_old_onset & (self.old.durations[self._nearest] == self.new.durations)
         skips = np.append(False, (np.diff(self._nearest) != 1) & ~self.new.line_starts[1:])
-        return np.bincount(self.lines, ~same | skips)[self.lines] == 0
+        return np.bincount(self.lines, ~same | skips | self.crowded)[self.lines] == 0
 
     @cached_property
     def stays(self) -> np.ndarray:

@@ -55,7 +55,7 @@ def rewrite(
     Returns:
         The output, with the harmony, lines and sections of `lead`. It is not analysed again.
     """
-    song, pairing = source.song, Pairing(source.lead, lead)
+    song, pairing = source.song, _paired(source, lead)
     fresh = ~pairing.stays
     melody, onsets = played(source, pairing, as_written)
     doublings, leaders, rigid = copies(source, pairing, melody)
@@ -80,6 +80,15 @@ def rewrite(
     )
     heard = replace(lead, onsets=onsets, durations=_durations(lead, onsets)).transposed(shift)
     return _analysis(source, output, places[tune], followers, heard)
+
+
+def _paired(source: Analysis, lead: Lead) -> Pairing:
+    """Unless only pitches change in the whole song, a line gives up its old events rather than one of its pitches."""
+    pairing = Pairing(source.lead, lead)
+    if pairing.in_old_rhythm.all():
+        return pairing
+    pitches = resolve(source.song, playable(follow(source, pairing)))[source.melody.notes[pairing.models]]
+    return replace(pairing, crowded=pairing.stays & (pitches != lead.pitches))
 
 
 class _Revision:

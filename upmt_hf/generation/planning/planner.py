@@ -63,11 +63,13 @@ def _marked(length: int, spans: list[range]) -> np.ndarray:
 
 
 def _opening(scope: Scope, lines: list[range]) -> np.ndarray:
-    """The lines that the song is known by: its first, and the first of the first section that returns."""
+    """The lines that the song is known by: its first, and the first of the first verse that returns."""
     lead = scope.lead
     labels = [section.label for section in lead.sections]
     returning = [
-        notes.start for notes, label in zip(lead.section_notes, labels, strict=True) if labels.count(label) > 1
+        notes.start
+        for section, notes in zip(lead.sections, lead.section_notes, strict=True)
+        if labels.count(section.label) > 1 and not section.chorus
     ]
     starts = [] if scope.options.bars or scope.options.events == ("duration",) else [0, *returning[:1]]
     known = [line for line in lines for start in starts if start <= line.start < start + SHORTEST_HOOK]
