@@ -1,4 +1,4 @@
-"""Gradient descent for the harmony and form networks."""
+"""Gradient descent for the graph networks."""
 
 from collections.abc import Callable
 
@@ -21,10 +21,16 @@ def outputs(network: Network, graphs: list[Graph]) -> torch.Tensor:
         return network(torch.from_numpy(features), torch.from_numpy(links)).float()
 
 
+def with_hidden_features(graph: Graph, network: Network, share: float, rng: np.random.Generator) -> Graph:
+    """A graph in which a share of the features have their usual values, so that no few of them decide."""
+    usual = network.mean.numpy()
+    return graph._replace(features=np.where(rng.random(len(usual)) < share, usual, graph.features))
+
+
 def descend(network: Network, next_loss: Callable[[], torch.Tensor], steps: int, rate: float) -> None:
     """Minimise the loss of fresh batches, at a rate that falls to zero."""
-    matrices = [each for each in network.parameters() if each.ndim == 2]
-    vectors = [each for each in network.parameters() if each.ndim == 1]
+    matrices = [each for each in network.parameters() if each.ndim == 2 and len(each) > 1]
+    vectors = [each for each in network.parameters() if each.ndim == 1 or len(each) == 1]
     optimizers = [
         torch.optim.Muon(matrices, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(vectors, fused=True),

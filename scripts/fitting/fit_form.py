@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import typer
-from descent import descend, outputs
+from descent import descend, outputs, with_hidden_features
 from labelled import POP, Piece, choruses, read_pieces
 from network import Network
-from write_credits import PIECES
+from write_credits import list_pieces
 
 from upmt_hf.music.lead import NOTE_FIELDS, Bars, Lead
 from upmt_hf.music.network import Graph
@@ -115,11 +115,7 @@ def example(piece: Piece, rng: np.random.Generator) -> Example:
 
 def loss(network: Network, batch: list[Example], rng: np.random.Generator) -> torch.Tensor:
     """Binary cross-entropy of the known labels, with some features hidden from each example."""
-    usual = network.mean.numpy()
-    graphs = [
-        graph._replace(features=np.where(rng.random(len(usual)) < _HIDDEN_FEATURES, usual, graph.features))
-        for graph, _ in batch
-    ]
+    graphs = [with_hidden_features(graph, network, _HIDDEN_FEATURES, rng) for graph, _ in batch]
     labels = torch.from_numpy(np.concatenate([labels for _, labels in batch]))
     scores = outputs(network, graphs)
     losses = torch.nn.functional.binary_cross_entropy_with_logits(scores, labels.nan_to_num(), reduction="none")
@@ -146,7 +142,7 @@ def fit(named: list[tuple[str, Example]], steps: int, rate: float, rng: np.rando
 
     descend(network, next_loss, steps, rate)
     network.save(WEIGHTS)
-    (PIECES / "form.txt").write_text("".join(f"{path}\n" for path in sorted(set(paths))))
+    list_pieces("form", paths)
 
 
 def main(corpus: Path, labels: Path, steps: int = 1500, rate: float = 0.005, seed: int = 0) -> None:

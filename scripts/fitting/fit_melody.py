@@ -5,7 +5,7 @@ fitted after it, a second. None sees names or instruments.
 """
 
 import csv
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
@@ -15,9 +15,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 import typer
+from descent import descend, outputs, with_hidden_features
 from melody_examples import Arrangement, Random, many_parts, one_part, read_labelled
 from network import Network
-from torch import nn
+from write_credits import list_pieces
 
 from upmt_hf.music.melody import WEIGHTS
 from upmt_hf.music.melody.continuity import line_graph
@@ -37,10 +38,10 @@ SHARES = {
     "openewld": 0.02,
     "ceol_rince": 0.01,
 }
-PIECES = Path(__file__).with_name("pieces")
 _BATCH = 4
 _POOL = 400  # examples to choose a batch from; each step replaces the oldest
-_HIDDEN_FEATURES = 0.1  # the share that an example loses, so that no few features decide
+_HIDDEN_FEATURES = 0.1
+_SUREST = 30  # log odds
 
 
 class Example(NamedTuple):
@@ -103,21 +104,13 @@ def examples(corpus: Path, recipe: Recipe, rng: Random, seen: set[str]) -> Itera
             yield example
 
 
-def loss(network: Network, batch: list[Example]) -> torch.Tensor:
+def loss(network: Network, batch: list[Example], rng: Random) -> torch.Tensor:
     """Mean cross-entropy of the choice, in each group, among its items and "none of them"."""
-    graphs = [example.graph for example in batch]
-    first_items = np.cumsum([0, *(len(graph.groups) for graph in graphs)])
-    first_groups = np.cumsum([0, *(graph.groups.max() + 1 for graph in graphs)])
-    links = np.concatenate([graph.links + first for graph, first in zip(graphs, first_items, strict=False)], axis=1)
-    groups = torch.from_numpy(
-        np.concatenate([g.groups + first for g, first in zip(graphs, first_groups, strict=False)])
-    )
-    labels = torch.from_numpy(np.concatenate([example.labels for example in batch]))
-    features = [torch.from_numpy(graph.features).float() for graph in graphs]
-    features = [each.where(torch.rand(each.shape[1]) > _HIDDEN_FEATURES, network.mean) for each in features]
-    with torch.autocast("cpu", torch.bfloat16):
-        scores = network(torch.cat(features), torch.from_numpy(links))
-    odds, zeros = scores.float().clamp(-30, 30).exp(), torch.zeros(int(first_groups[-1]))
+    graphs = [with_hidden_features(graph, network, _HIDDEN_FEATURES, rng) for graph, _ in batch]
+    firsts = np.cumsum([0, *(graph.groups.max() + 1 for graph in graphs)])
+    groups = torch.from_numpy(np.concatenate([graph.groups + firsts[n] for n, graph in enumerate(graphs)]))
+    labels = torch.from_numpy(np.concatenate([labels for _, labels in batch]))
+    odds, zeros = outputs(network, graphs).clamp(-_SUREST, _SUREST).exp(), torch.zeros(int(firsts[-1]))
     right = zeros.index_add(0, groups, odds * labels)
     return (zeros.index_add(0, groups, odds).log1p() - torch.where(right > 0, right, 1).log()).mean()
 
@@ -128,30 +121,17 @@ def main(corpus: Path, name: Literal["parts", "notes", "lines"], rate: float = 0
     recipe, rng = RECIPES[name], np.random.default_rng(seed)
     seen: set[str] = set()
     fresh = examples(corpus, recipe, rng, seen)
-    pool = list(islice(fresh, _POOL))
-    sample = np.concatenate([graph.features for graph, _ in pool[:200]]).astype(np.float32)
+    pool = deque(islice(fresh, _POOL), _POOL)
+    sample = np.concatenate([graph.features for graph, _ in islice(pool, _POOL // 2)]).astype(np.float32)
     network = Network(sample, depth=len(pool[0].graph.links), width=recipe.width)
-    matrices = [p for p in network.parameters() if p.ndim == 2 and len(p) > 1]
-    vectors = [p for p in network.parameters() if p.ndim == 1 or len(p) == 1]
-    optimizers = [
-        torch.optim.Muon(matrices, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(vectors, fused=True),
-    ]
-    losses = []
-    for step in range(1, recipe.steps + 1):
-        pool[step % _POOL] = next(fresh)
-        mean = loss(network, [pool[i] for i in rng.integers(_POOL, size=_BATCH)])
-        network.zero_grad()
-        mean.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate * min(step / 30, 1 - step / recipe.steps)
-            optimizer.step()
-        losses.append(mean.item())
-        if step % 500 == 0:
-            print(f"step {step}: loss {np.mean(losses[-500:]):.3f}", flush=True)
+
+    def next_loss() -> torch.Tensor:
+        pool.append(next(fresh))
+        return loss(network, [pool[index] for index in rng.integers(_POOL, size=_BATCH)], rng)
+
+    descend(network, next_loss, recipe.steps, rate)
     network.save(WEIGHTS / f"{name}.npz")
-    (PIECES / f"{name}.txt").write_text("".join(f"{path}\n" for path in sorted(seen)))
+    list_pieces(name, seen)
 
 
 if __name__ == "__main__":

@@ -23,16 +23,6 @@ class Network(nn.Module):
             state = state + layer(torch.cat([active, active.index_select(0, pairs.flatten()).view(len(state), -1)], 1))
         return self.head(state.relu()).squeeze(1)
 
-    def load(self, path: Path) -> None:
-        """Take up the weights that `save` wrote."""
-        with np.load(path) as file:
-            saved = {name: torch.from_numpy(file[name]).float() for name in file.files}
-        embed = saved["embed"].T
-        tensors = {"embed.weight": embed * self.spread, "embed.bias": saved["embed_bias"] + embed @ self.mean}
-        for i, (weight, bias) in enumerate(zip(saved["layers"], saved["layer_biases"], strict=True)):
-            tensors |= {f"layers.{i}.weight": weight.T, f"layers.{i}.bias": bias}
-        self.load_state_dict(tensors | {"head.weight": saved["head"].view(len(embed), -1).T})
-
     def save(self, path: Path) -> None:
         """Write half-precision weights, with the features' scaling folded in."""
         tensors = self.state_dict()

@@ -5,6 +5,7 @@ Each script that fits weights lists the corpus paths that it read in `pieces/NAM
 
 import csv
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -162,6 +163,11 @@ def credits_page(corpus: Path, seen: dict[str, set[str]]) -> str:
         notices="\n".join(f"- {s.title}: {s.notice}" for s in (*sources.values(), *labels.values()) if s.notice),
         permission=licence[licence.index("Permission is hereby granted") :].strip(),
     )
+
+
+def list_pieces(name: str, paths: Iterable[str]) -> None:
+    """Note which corpus paths a set of weights saw."""
+    (PIECES / f"{name}.txt").write_text("".join(f"{path}\n" for path in sorted(set(paths))), encoding="utf-8")
 
 
 def listed_pieces() -> dict[str, set[str]]:
