@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from upmt_hf.files import write_atomically
 from upmt_hf.formats.accompaniment import ACOUSTIC_BASS, PIANO, voicing
-from upmt_hf.formats.harmony import Chord
 from upmt_hf.formats.midi import build as midi
 from upmt_hf.formats.packaged import CATALOGUE, TUNES
 from upmt_hf.theory.chords import moved_symbol
 from upmt_hf.theory.keys import key_sharps, parse_pitch
+from upmt_hf.theory.symbols import ChordSymbol
 
 KICK, RIM, HAT = 36, 37, 42
 BREATH = midi.DIVISION // 24  # ticks between notes
@@ -112,7 +112,7 @@ class Arrangement:
         symbols = [moved_symbol(name, self.tune["transpose"], self.sharps) for name in names]
         changes = [place * share for place, symbol in enumerate(symbols) if [symbol] != symbols[place - 1 : place]]
         self.chords |= {self.time + at: symbols[int(at / share)] for at in changes}
-        voicings = [voicing(chord) for chord in map(Chord.parse, symbols) if chord]
+        voicings = [voicing(chord) for chord in map(ChordSymbol.parse, symbols) if chord]
         for at, length, voices in style.piano:
             if at < self.bar:
                 pitches = [pitch for voice, pitch in enumerate(voicings[int(at / share)][1]) if voice in voices]

@@ -19,3 +19,8 @@ class ProfileError(UPMTError):
 
 class ModelError(UPMTError):
     """A base model cannot be loaded."""
+
+
+def cause_of(error: OSError) -> str:
+    """The system's reason, to follow a file's name in a message."""
+    return (error.strerror or str(error)).lower()

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from platformdirs import user_state_path
 
-from upmt_hf.errors import OptionError, UPMTError
+from upmt_hf.errors import OptionError, UPMTError, cause_of
 
 _ANY_WRITER = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
@@ -146,4 +146,4 @@ def _writing(path: AnyPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UPMTError(f"{path}: cannot be written: {(error.strerror or str(error)).lower()}") from error
+        raise UPMTError(f"{path}: cannot be written: {cause_of(error)}") from error

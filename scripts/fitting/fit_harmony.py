@@ -13,14 +13,15 @@ import typer
 from descent import descend, outputs
 from labelled import POP, Piece, chord_of, read_pieces
 from network import Network
-from write_credits import PIECES
+from write_credits import list_pieces
 
 from upmt_hf.music.harmony.hearing import OUTPUTS, WEIGHTS, harmony_graph, sounding_beats
 from upmt_hf.music.network import Graph
 from upmt_hf.theory.chords import CHORD_NAMES, CHORD_TONES, NO_CHORD
 from upmt_hf.theory.chroma import NO_NOTES, Notes, chroma, sounding
-from upmt_hf.theory.keys import relative_major
+from upmt_hf.theory.keys import KEYS, relative_major
 from upmt_hf.theory.metre import STEPS
+from upmt_hf.theory.spelling import signature_tonic
 
 # How often each source is drawn, and how often its backing is then hidden.
 SHARES = {
@@ -35,7 +36,6 @@ SHARES = {
 _WIDTH, _BATCH, _BEATS = 40, 8, 64
 _THINNED = 0.2  # of the examples with a backing
 _KEY_WEIGHT = 0.5
-_KEYS = np.arange(24)
 
 
 class Labels(NamedTuple):
@@ -50,7 +50,7 @@ def labels_of(piece: Piece) -> Labels:
     beats = sounding_beats(piece.lead.notes, piece.backing, piece.lead.bars)
     if piece.source != POP:
         return Labels(_spelled_chords(piece, beats), np.tile(_written_keys(piece), (len(beats), 1)))
-    keys = piece.tonality.at(beats)[:, None] == _KEYS if piece.tonality else np.ones((len(beats), 24), bool)
+    keys = piece.tonality.at(beats)[:, None] == KEYS if piece.tonality else np.ones((len(beats), len(KEYS)), bool)
     if piece.harmony is None:
         return Labels(np.full(len(beats), NO_CHORD), keys)
 
@@ -73,9 +73,9 @@ def _spelled_chords(piece: Piece, beats: np.ndarray) -> np.ndarray:
 def _written_keys(piece: Piece) -> np.ndarray:
     """The signature's two keys, or the one whose tonic the piece ends on."""
     if piece.sharps is None or piece.source == "openscore_lieder":  # art songs modulate under one signature
-        return np.ones(24, bool)
-    keys = relative_major(_KEYS) == 7 * piece.sharps % 12
-    home = keys & (piece.lead.pitches[-1] % 12 == _KEYS % 12)
+        return np.ones(len(KEYS), bool)
+    keys = relative_major(KEYS) == signature_tonic(piece.sharps)
+    home = keys & (piece.lead.pitches[-1] % 12 == KEYS % 12)
     return home if home.any() else keys
 
 
@@ -105,7 +105,7 @@ def loss(network: Network, batch: list[tuple[Graph, Labels]]) -> torch.Tensor:
     """Cross-entropy of each beat's chord and key."""
     scores = outputs(network, [graph for graph, _ in batch]).view(-1, 12, OUTPUTS).transpose(1, 2).flatten(1)
     chords, keys = (torch.from_numpy(np.concatenate(each)) for each in zip(*(own for _, own in batch), strict=True))
-    chord_scores, key_scores = scores.split([len(CHORD_NAMES), len(_KEYS)], dim=1)
+    chord_scores, key_scores = scores.split([len(CHORD_NAMES), len(KEYS)], dim=1)
     chord_loss = torch.nn.functional.cross_entropy(chord_scores, chords, ignore_index=NO_CHORD, reduction="none")
     key_loss = -key_scores.log_softmax(1).masked_fill(~keys, -torch.inf).logsumexp(1)
     return (chord_loss + _KEY_WEIGHT * key_loss).mean()
@@ -129,7 +129,7 @@ def fit(pieces: list[Piece], steps: int, rate: float, seed: int) -> None:
     network = Network(np.concatenate([graph.features for graph in graphs]), len(graphs[0].links), _WIDTH, OUTPUTS)
     descend(network, lambda: loss(network, batch(_BATCH)), steps, rate)
     network.save(WEIGHTS)
-    (PIECES / "harmony.txt").write_text("".join(f"{path}\n" for path in sorted(seen)))
+    list_pieces("harmony", seen)
 
 
 def main(corpus: Path, labels: Path, steps: int = 1500, rate: float = 0.008, seed: int = 0) -> None:

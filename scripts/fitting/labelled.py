@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from upmt_hf.errors import UPMTError
-from upmt_hf.formats.midi import smf
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.lead import Lead, Section
 from upmt_hf.theory.chords import CHORD_TONES, NO_CHORD
@@ -66,7 +65,7 @@ def read_pieces(corpus: Path, labels: Path, split: str, sources: Collection[str]
             continue
         name = Path(row["path"]).stem if row["source"] == POP else ""
         origin = int(song.grid.steps(np.array(0)))
-        signatures = {int.from_bytes(data[:1], signed=True) for _, data in song.song.metas(smf.KEY)}
+        signatures = {sharps for _, sharps in song.song.key_signatures}
         sharps = signatures.pop() if len(signatures) == 1 else None
         labelled = _readings(sections[name], origin), _harmony(chords[name], origin), _tonality(keys[name], origin)
         pieces.append(Piece(row["path"], song.lead, song.timed(song.backing), *labelled, sharps))

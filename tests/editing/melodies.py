@@ -20,6 +20,11 @@ TUNE, BACKING = (
 DRUMS = track([(beat, 0.25, 36 + beat % 2 * 2) for beat in range(112)], "Drums", channel=9)
 
 
+def with_chord_at(harmony, chord, start, end):
+    steps = np.union1d(harmony.starts, [start - 1, start, end])
+    return Timeline.of(steps, np.where((steps >= start) & (steps < end), chord, harmony.at(steps)))
+
+
 def loosely(notes, seed, overlap=0.1):
     rng = np.random.default_rng(seed)
     return [(at + 1 + rng.uniform(-0.03, 0.03), length + overlap, pitch) for at, length, pitch in notes]
@@ -63,7 +68,7 @@ def made_up(source, seed, share=0.6, chords=0.0):
         for half in range(-(-start // 24) * 24, end - 23, 24):
             if rng.random() < chords:
                 chord = moved(rng.choice(TRIADS), relative_major(lead.keys[line[0]]))
-                harmony = harmony.overlaid(Timeline.constant(chord), half, half + 24)
+                harmony = with_chord_at(harmony, chord, half, half + 24)
     return replace(with_lines(lead, lines), harmony=harmony)
 
 

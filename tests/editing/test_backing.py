@@ -4,7 +4,7 @@ import mido
 import numpy as np
 import pytest
 
-from tests.editing.melodies import rows
+from tests.editing.melodies import rows, with_chord_at
 from tests.songs import line, song, strum, track
 from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.music.analysis import analyse
@@ -22,7 +22,7 @@ def in_c(backing, program=0, extra=()):
 
 
 def with_chord(source, symbol, start=4, end=8, **options):
-    harmony = source.lead.harmony.overlaid(Timeline.constant(parse_chord(symbol)), 12 * start, 12 * end)
+    harmony = with_chord_at(source.lead.harmony, parse_chord(symbol), 12 * start, 12 * end)
     return rewrite(source, replace(source.lead, harmony=harmony), **options)
 
 

@@ -3,14 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.editing.melodies import BACKING, TUNE, band, made_up
+from tests.editing.melodies import BACKING, TUNE, band, made_up, with_chord_at
 from tests.songs import WALTZ, song, track
 from upmt_hf.editing.changes import Change, changed_parts
 from upmt_hf.editing.recognise import recognise
 from upmt_hf.editing.rewrite import rewrite
 from upmt_hf.music.analysis import analyse
 from upmt_hf.theory.chords import parse_chord
-from upmt_hf.theory.timeline import Timeline
 
 
 @pytest.mark.parametrize("shift", [0, -4])
@@ -18,7 +17,7 @@ def test_each_changed_part_is_named_with_its_kind_and_bars(shift):
     octave = [(at, length, pitch + 12) for at, length, pitch in TUNE]
     source = analyse(song(track(TUNE, "MELODY"), track(octave, "Flute", 1), track(BACKING, "Piano", 2)))
     old = source.lead
-    harmony = old.harmony.overlaid(Timeline.constant(parse_chord("Dm")), 4 * 48, 5 * 48)
+    harmony = with_chord_at(old.harmony, parse_chord("Dm"), 4 * 48, 5 * 48)
     lead = replace(old, pitches=old.pitches + 2 * np.isin(old.bar_numbers, [2, 3, 5]), harmony=harmony)
     assert changed_parts(source, rewrite(source, old, shift), shift) == []
     assert changed_parts(source, rewrite(source, lead, shift), shift) == [

@@ -147,6 +147,9 @@ def test_the_program_is_the_one_that_plays_the_first_note():
         ("メロディ", "shift_jis"),
         ("主旋律", "shift_jis"),
         ("主旋律", "gb2312"),
+        ("Élégie", "cp1252"),
+        ("歌", "shift_jis"),
+        ("鼓", "gb2312"),
     ],
 )
 def test_names_in_any_encoding(name, encoding):

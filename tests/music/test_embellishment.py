@@ -43,9 +43,9 @@ def test_an_ornament_belongs_to_its_note(figure, name):
     analysis = analyse(song(track(ornamented(FIGURES[figure]), name), track(CHORDS, channel=1)))
     assert_is_the_tune(analysis)
     assert np.allclose(analysis.grid.quarters(analysis.melody.ends), [at + length for at, length, _ in TUNE])
-    assert analysis.melody.ornaments.leaders.tolist() == [
-        TUNE.index(note) for note in LONG for _ in FIGURES[figure][1:]
-    ]
+    embellished = analysis.melody.embellished
+    owners = np.searchsorted(analysis.melody.notes, embellished.owners[~embellished.is_plain])
+    assert owners.tolist() == [TUNE.index(note) for note in LONG for _ in FIGURES[figure][1:]]
 
 
 def test_a_doubling_follows_with_its_ornaments():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from upmt_hf.music.lead import Bars
+from upmt_hf.theory.indexing import latest, members, nearest, strictly_increasing
 from upmt_hf.theory.metre import bar_length, beat_length, is_compound
 from upmt_hf.theory.timeline import Timeline
 
@@ -25,10 +26,9 @@ def test_a_timeline_keeps_only_changes_and_holds_at_both_ends():
     assert timeline.spans(0, 40) == [(0, 30, 1), (30, 40, 3)]
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_an_overlay_changes_its_span_and_nothing_else(seed):
-    random, steps = np.random.default_rng(seed), np.arange(-5, 70)
-    under, over = (Timeline.of(np.sort(random.integers(5, 60, 8)), random.integers(4, size=8)) for _ in range(2))
-    start, end = np.sort(random.integers(60, size=2))
-    expected = np.where((steps >= start) & (steps < end), over.at(steps), under.at(steps))
-    assert under.overlaid(over, start, end).at(steps).tolist() == expected.tolist()
+def test_places_in_times_that_are_in_order():
+    starts, times = np.array([10, 20, 40]), np.array([0, 10, 29, 31, 99])
+    assert latest(starts, times).tolist() == [0, 0, 1, 1, 2]
+    assert nearest(starts, times).tolist() == [0, 0, 1, 2, 2]
+    assert strictly_increasing(np.array([3, 3, 2, 9])).tolist() == [3, 4, 5, 9]
+    assert [each.tolist() for each in members(np.array([2, 0, 1]))] == [[0, 0, 2], [0, 1, 0]]

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from upmt_hf.cli import console, report, summary
+from upmt_hf.cli import console, report
 from upmt_hf.cli.batch import Job
 from upmt_hf.cli.workers import Outcome
 from upmt_hf.errors import UPMTError
@@ -84,9 +84,8 @@ class Transfer:
         except UPMTError as error:
             return Outcome(error=str(error))
         takes = list(zip(results, written, strict=True))
-        return Outcome(
-            [line for take in takes for line in summary.lines(*take)], [summary.record(*take) for take in takes]
-        )
+        lines = [line for take in takes for line in report.transfer(*take)]
+        return Outcome(lines, [report.transfer_record(*take) for take in takes])
 
     @cached_property
     def _listener(self) -> tuple["UPMTPipeline", "Profile"]:

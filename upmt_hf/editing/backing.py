@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.lead import Lead
+from upmt_hf.music.lead import ON_BEAT, Lead
 from upmt_hf.theory.chords import NO_CHORD, chord_tones
-from upmt_hf.theory.chroma import sounding
+from upmt_hf.theory.chroma import semitone_from, sounding
+from upmt_hf.theory.indexing import members
 from upmt_hf.theory.keys import scale
 from upmt_hf.theory.metre import STEPS
 
@@ -19,7 +20,6 @@ _LONG = 9  # from which a note is heard as harmony, and not as passing
 _STRESSED = 5  # from which a note on a beat is accented
 
 _FELT = 1 / 3  # of a chord tone's length, for which an accented note must lean on it to move it
-_ON_A_BEAT = 0.5  # in `Bars.accent`
 _LOWEST_BASS, _HIGHEST_BASS = 28, 57  # E1 and A3
 _LOW_ROOT = 48  # C3, up to which a root carries its chord, and stays whatever the melody does
 _MUDDY_BELOW = 46  # Bb2, under which only roots and fifths sound clear
@@ -118,8 +118,7 @@ class _Pieces:
 
         first_cut = np.searchsorted(edges, starts + _SPILL)
         counts = (np.searchsorted(edges, ends - _SPILL) - first_cut).clip(min=0) + 1
-        owners = np.repeat(np.arange(len(notes)), counts)
-        ranks = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+        owners, ranks = members(counts)
         cuts = np.append(edges, 0)[first_cut[owners] + ranks]
         ends = np.where(ranks == counts[owners] - 1, ends[owners], cuts)
         starts = np.where(ranks == 0, starts[owners], np.roll(ends, 1))
@@ -160,11 +159,11 @@ class _Pieces:
         """
         lead, lengths = self.lead, (self.ends - self.starts)[:, None]
         is_long = lead.durations >= _LONG
-        is_accented = (lead.accents >= _ON_A_BEAT) & (lead.durations >= _STRESSED)
+        is_accented = (lead.accents >= ON_BEAT) & (lead.durations >= _STRESSED)
         long, accented = self._together(is_long), self._together(is_accented)
         tones, heard = chord_tones(self.chords), np.minimum(_HEARD, lengths / 2)
         leaning = (long > heard) | (accented > np.maximum(heard, _FELT * lengths))
-        return np.where(tones, _beside(leaning & ~tones), _beside(np.maximum(long, accented) > heard))
+        return np.where(tones, semitone_from(leaning & ~tones), semitone_from(np.maximum(long, accented) > heard))
 
     def _together(self, chosen: np.ndarray) -> np.ndarray:
         """How long each piece sounds with each pitch class of the quoted among some melody notes: (pieces, 12)."""
@@ -179,7 +178,7 @@ class _Pieces:
         is_minor, is_major = (tones[own[0], (self.chords + third) % 12] for third in (_MINOR_THIRD, _MAJOR_THIRD))
         is_colour = is_minor & (degrees == _MINOR_SEVENTH)
         is_false_third = (is_minor & (degrees == _MAJOR_THIRD)) | (is_major & (degrees == _MINOR_THIRD))
-        is_harsh = _beside(tones)[own] & (self.ends - self.starts >= _LONG)
+        is_harsh = semitone_from(tones)[own] & (self.ends - self.starts >= _LONG)
         is_foreign = ~tones[own] & ~is_colour & (chord_tones(self.old_chords)[own] | is_false_third | is_harsh)
         is_same_root = (self.old_chords != NO_CHORD) & ((self.chords - self.old_chords) % 12 == 0)
         bass_misfits = (degrees != 0) & ~(is_same_root & tones[own])
@@ -199,9 +198,8 @@ class _Pieces:
         np.maximum.at(highest, parts, song.notes["pitch"])
         own = parts[self.notes[chosen], None]
         melody = self.lead.pitches[self.lead.sounding_at(self.middles[chosen]), None]
-        movement = np.abs(_MOVES) + _OUT_OF_REGISTER * (
-            np.maximum(lowest[own] - tried, tried - highest[own]) > _REGISTER_SLACK
-        )
+        overreach = np.maximum(lowest[own] - tried, tried - highest[own])
+        movement = np.abs(_MOVES) + _OUT_OF_REGISTER * (overreach > _REGISTER_SLACK)
 
         bass = movement + _BASS_RISING * (_MOVES > 0)
         bass[(degrees != 0) | (tried < np.minimum(pitches, _LOWEST_BASS))] = np.inf
@@ -209,17 +207,10 @@ class _Pieces:
         inner = movement + _NO_CHORD_TONE * ~in_chord + _ABOVE_MELODY * ((tried > melody) & (pitches <= melody))
         inner += is_missing * (_MISSING_TONE + _MISSING_THIRD * np.isin(degrees, (_MINOR_THIRD, _MAJOR_THIRD)))
         inner += _MUDDY * ((tried < _MUDDY_BELOW) & ~np.isin(degrees, (0, _FIFTH)))
-        # Where no chord is heard, any tone of the key will do.
-        allowed = in_chord | (
-            (chords == NO_CHORD)[:, None] & scale(self.lead.tonality.at(self.middles[chosen]))[classes]
-        )
+        in_key = scale(self.lead.tonality.at(self.middles[chosen]))[classes]
+        allowed = np.where((chords == NO_CHORD)[:, None], in_key, in_chord)
         inner[~allowed | self.rubs[chosen][classes] | (inner > _DEAREST)] = np.inf
         return np.where(self.is_bass[chosen, None], bass, inner)
-
-
-def _beside(classes: np.ndarray) -> np.ndarray:
-    """The pitch classes a semitone from any of (..., 12) others."""
-    return np.roll(classes, 1, axis=-1) | np.roll(classes, -1, axis=-1)
 
 
 def _overlapping(starts: np.ndarray, ends: np.ndarray, span_starts: np.ndarray, span_ends: np.ndarray) -> np.ndarray:

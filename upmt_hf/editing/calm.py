@@ -6,10 +6,12 @@ import numpy as np
 
 from upmt_hf.editing.tempo import no_faster_than
 from upmt_hf.formats.midi import smf
+from upmt_hf.formats.midi.channels import CONTROLLER_DEFAULTS
 from upmt_hf.formats.midi.edit import edit
 from upmt_hf.formats.midi.reader import reread
+from upmt_hf.formats.midi.settings import GM2_DRUM_BANK
 from upmt_hf.formats.midi.splice import Splice
-from upmt_hf.formats.playing import EXPRESSION, VOLUME, heard_levels, programs
+from upmt_hf.formats.playing import heard_levels, programs
 from upmt_hf.formats.song import Song
 from upmt_hf.music.analysis import Analysis
 
@@ -35,8 +37,6 @@ _SOFTER = {
     104: (_HARP, _HARP),  # sitar, banjo, koto and the like
 }
 _PERCUSSIVE = (47, 55, *range(112, 128))  # timpani, orchestra hit, tuned drums and sound effects
-_BANK, _FIRST_DRUM_BANK = 0, 120  # the controller, and the value from which it says whether a channel is a kit
-_FADERS = {VOLUME: 100, EXPRESSION: 127}  # where they stay
 
 _MELODY_VELOCITY, _BACKING_VELOCITY, _LOUDEST_VELOCITY = 72, 52, 86
 _DYNAMICS_KEPT = 0.25  # the share, in decibels, of a note's distance from the typical loudness
@@ -95,9 +95,9 @@ def _soften_channels(splice: Splice, song: Song, singing: set[int]) -> None:
     for outlet, program, offset in messages[messages["kind"] == smf.PROGRAM][["outlet", "first", "offset"]].tolist():
         splice.patch(offset, _softer(program, outlet in singing))
     controls = messages[messages["kind"] == smf.CONTROL]
-    for fader, value in _FADERS.items():
-        splice.patch(controls["offset"][controls["first"] == fader] + 1, value)
-    variations = (controls["first"] == _BANK) & (controls["second"] < _FIRST_DRUM_BANK)
+    for fader in (smf.VOLUME, smf.EXPRESSION):
+        splice.patch(controls["offset"][controls["first"] == fader] + 1, CONTROLLER_DEFAULTS[fader])
+    variations = (controls["first"] == smf.BANK) & (controls["second"] < GM2_DRUM_BANK)  # higher banks choose kits
     splice.patch(controls["offset"][variations] + 1, 0)
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from upmt_hf.editing.pairing import Pairing
 from upmt_hf.music.analysis import Analysis
-from upmt_hf.music.lead import Lead
+from upmt_hf.music.lead import ON_EIGHTH, Lead
+from upmt_hf.theory.indexing import strictly_increasing
 from upmt_hf.theory.metre import STEPS
 
 # In steps, as are all times here but those called ticks.
@@ -18,6 +19,7 @@ _NEIGHBOURS = 33  # notes whose median is the local habit: a few lines
 _FEWEST_EXAMPLES = 6
 _HABIT = 0.05  # examples for each melody note; fewer are chance
 _LEVEL_NOTES = 5  # notes whose median is the local loudness
+_HIGH = 4  # semitones from its neighbours, past which a note is no louder or softer
 _CAUTION = 4.0  # ridge penalty, in notes, on what accent, length and height are thought to do to a velocity
 
 
@@ -61,7 +63,7 @@ def _in_order(times: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """Whole times made strictly increasing by moving those that are not fixed as little as possible."""
     order = np.arange(len(times))
     latest = np.minimum.accumulate(np.where(fixed, times - order, np.iinfo(int).max)[::-1])[::-1]
-    rising = np.maximum.accumulate(np.minimum(np.maximum(times, 0) - order, latest)) + order
+    rising = strictly_increasing(np.minimum(np.maximum(times, 0), latest + order))
     return np.where(fixed, times, rising)
 
 
@@ -99,10 +101,10 @@ def _swung(source: Analysis, new: Lead) -> np.ndarray:
     melody = grid.quarters(source.melody.starts) * STEPS - _lag(source, source.lead)
     band = grid.quarters(song.notes["start"][song.audible]) * STEPS
 
-    def delay(plain: int, window: tuple[float, float]) -> np.ndarray:
+    def delay(plain: int, stretch: tuple[float, float]) -> np.ndarray:
         for times in (melody, band):  # the band speaks for a melody that has hardly any such notes
             phases = _phases(new, times)
-            examples = (phases >= window[0]) & (phases < window[1])
+            examples = (phases >= stretch[0]) & (phases < stretch[1])
             if examples.sum() >= max(_FEWEST_EXAMPLES, _HABIT * len(melody)):
                 late = _usual(times[examples], phases[examples], middles) - plain
                 return np.where(late >= _LEAST_SWING, late, 0)
@@ -148,6 +150,6 @@ def _velocities(pairing: Pairing) -> np.ndarray:
 def _traits(lead: Lead) -> np.ndarray:
     """Each note's accent, length and height above its neighbours, each centred and of about unit spread: (notes, 3)."""
     length = np.log2(lead.gaps.clip(_SIXTEENTH, 2 * STEPS))
-    height = (lead.pitches - _usual(lead.onsets, lead.pitches, lead.onsets, _LEVEL_NOTES)).clip(-4, 4) / 2
-    traits = np.column_stack([4 * lead.accents, length, height])
+    height = (lead.pitches - _usual(lead.onsets, lead.pitches, lead.onsets, _LEVEL_NOTES)).clip(-_HIGH, _HIGH)
+    traits = np.column_stack([lead.accents / ON_EIGHTH, length, 2 * height / _HIGH])
     return traits - traits.mean(axis=0)

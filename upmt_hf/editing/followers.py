@@ -6,12 +6,15 @@ from upmt_hf.editing.pairing import Pairing
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
 from upmt_hf.theory.chords import NO_CHORD, chord_tones
+from upmt_hf.theory.chroma import semitone_from
+from upmt_hf.theory.indexing import members
 from upmt_hf.theory.keys import playable, scale
 
 # The price of each interval class between a harmony note and the melody.
 _INTERVAL_COST = np.array([3, 20, 10, 0, 0, 1.5, 10, 1.5, 0, 0, 10, 20])
 _OFF_KEY_COST, _OFF_CHORD_COST, _RUB_COST, _SEMITONE_COST = 8.0, 1.0, 2.0, 0.3
 _CHANGES = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6])  # of the old interval, smallest first
+_NARROW_INTERVALS = (1, 3, 5)  # semitones: the smaller kind of second, third and fourth
 
 
 def follow(source: Analysis, pairing: Pairing) -> np.ndarray:
@@ -56,8 +59,8 @@ def copies(source: Analysis, pairing: Pairing, melody: np.ndarray) -> tuple[np.n
     fresh = np.flatnonzero(~pairing.stays)
     models = _followed_models(pairing.models[fresh], followers.leaders[copied], len(pairing.old))
     firsts, stops = (np.searchsorted(followers.leaders[copied], models, side) for side in ("left", "right"))
-    leaders = np.repeat(fresh, stops - firsts)
-    chosen = copied[np.arange(len(leaders)) + np.repeat(stops - np.cumsum(stops - firsts), stops - firsts)]
+    owners, ranks = members(stops - firsts)
+    leaders, chosen = fresh[owners], copied[firsts[owners] + ranks]
 
     originals, rigid = followers.notes[chosen], followers.rigid[chosen]
     old_leaders = source.melody.notes[followers.leaders[chosen]]
@@ -67,14 +70,10 @@ def copies(source: Analysis, pairing: Pairing, melody: np.ndarray) -> tuple[np.n
     notes["pitch"] = playable(pitches)
     notes["velocity"] = np.rint(notes["velocity"] * melody["velocity"][leaders] / led["velocity"]).clip(1, 127)
 
-    own_start, own_end, old_start, old_end, start, end, following = (
-        grid.quarters(ticks)
-        for ticks in (
-            *(embellished.starts[originals], embellished.ends[originals]),
-            *(embellished.starts[old_leaders], embellished.ends[old_leaders]),
-            *(melody["start"][leaders], melody["end"][leaders], np.append(melody["start"][1:], np.inf)[leaders]),
-        )
-    )
+    own_start, own_end = grid.quarters(embellished.starts[originals]), grid.quarters(embellished.ends[originals])
+    old_start, old_end = grid.quarters(embellished.starts[old_leaders]), grid.quarters(embellished.ends[old_leaders])
+    start, end = grid.quarters(melody["start"][leaders]), grid.quarters(melody["end"][leaders])
+    following = grid.quarters(np.append(melody["start"][1:], np.inf)[leaders])
     delay, lengths = own_start - old_start, _held(own_end - own_start, old_end - old_start, end - start)
     notes["start"] = grid.ticks(start + delay).clip(min=0)
     notes["end"] = np.maximum(grid.ticks(np.minimum(start + lengths, following) + delay), notes["start"] + 1)
@@ -102,7 +101,7 @@ def _alongside(lead: Lead, leaders: np.ndarray, intervals: np.ndarray) -> np.nda
     rows, classes = np.arange(len(melody))[:, None], (melody[:, None] + tried) % 12
     has_chord = (chords != NO_CHORD)[:, None]
     tones = chord_tones(chords)
-    rubs = np.roll(tones, 1, axis=1) | np.roll(tones, -1, axis=1)
+    rubs = semitone_from(tones)
     misfit = ~tones * (_OFF_KEY_COST * ~scale(lead.keys[leaders]) + _OFF_CHORD_COST * has_chord + _RUB_COST * rubs)
     costs = misfit[rows, classes] + _INTERVAL_COST[tried % 12] + _SEMITONE_COST * np.abs(_CHANGES)
     costs[tried * intervals[:, None] <= 0] = np.inf
@@ -112,7 +111,7 @@ def _alongside(lead: Lead, leaders: np.ndarray, intervals: np.ndarray) -> np.nda
 def _in_scale(main: np.ndarray, distances: np.ndarray, keys: np.ndarray, before: np.ndarray) -> np.ndarray:
     """Ornaments of moved notes. One that was in the key stays in it, as a second or a third like before."""
     in_key, rows = scale(keys), np.arange(len(main))
-    is_minor = np.isin(np.abs(distances) % 12, (1, 3, 5))
+    is_narrow = np.isin(np.abs(distances) % 12, _NARROW_INTERVALS)
     kept = main + distances
-    other = kept + np.sign(distances) * np.where(is_minor, 1, -1)
+    other = kept + np.sign(distances) * np.where(is_narrow, 1, -1)
     return np.where(in_key[rows, before % 12] & ~in_key[rows, kept % 12] & in_key[rows, other % 12], other, kept)

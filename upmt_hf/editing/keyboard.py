@@ -9,6 +9,7 @@ import numpy as np
 from upmt_hf.formats.song import NEVER, Song
 
 _LONGEST_WAIT = 0.25  # quarter notes that a note may wait for a key, as after a legato note of the same pitch
+_KEYS_APART = 256  # between outlets, so that a key out of range is not one of the next outlet's
 _SHORTEST = 0.125  # quarter notes to which a note may be cut when its key is needed again
 
 
@@ -33,7 +34,7 @@ class Keyboard:
         self._song, self._notes = song, song.notes[present]
         self._notes["key"] += (pitches - song.notes["pitch"])[present]
         self._notes["end"][self._notes["off"] < 0] = NEVER - 1
-        places = self._notes["outlet"] * 256 + self._notes["key"]
+        places = self._notes["outlet"] * _KEYS_APART + self._notes["key"]
         self._order = np.argsort(places, kind="stable")
         self._places = places[self._order]
         self._held: dict[int, dict[int, _Held]] = {}
@@ -79,7 +80,7 @@ class Keyboard:
         if outlet not in self._tunings:
             own = self._song.notes[self._song.outlets == outlet]
             self._tunings[outlet] = int(np.quantile(own["pitch"] - own["key"], 0.5, method="lower"))
-        place = outlet * 256 + pitch - self._tunings[outlet]
+        place = outlet * _KEYS_APART + pitch - self._tunings[outlet]
         if place not in self._held:
             tracks = self._held[place] = {}
             notes = self._notes[self._order[slice(*np.searchsorted(self._places, [place, place + 1]))]]

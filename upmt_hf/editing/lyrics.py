@@ -5,7 +5,7 @@ import numpy as np
 from upmt_hf.editing.pairing import Pairing
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.melody.voice import nearest
+from upmt_hf.theory.indexing import nearest
 from upmt_hf.theory.metre import STEPS
 
 _REACH = 24  # notes on each side of the nearest that a syllable may go to

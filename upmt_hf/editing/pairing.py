@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from upmt_hf.music.lead import Lead
-from upmt_hf.music.melody.voice import nearest
+from upmt_hf.theory.indexing import nearest
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,8 @@ from upmt_hf.formats.reading import read_song
 from upmt_hf.formats.song import Song, SongSource
 from upmt_hf.music.analysis import Analysis, analyse, with_melody
 from upmt_hf.music.melody.embellishment import find_embellishments
-from upmt_hf.music.melody.voice import nearest, timed_notes, top_line
+from upmt_hf.music.melody.voice import timed_notes, top_line
+from upmt_hf.theory.indexing import nearest
 
 _LEAST_SHARED = 0.5  # of the accompaniment; with less, the file is no edited copy of the input
 _BASS_DISTANCE = 10  # semitones under the old melody's lowest note, from which a note is no part of the new one

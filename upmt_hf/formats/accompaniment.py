@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from upmt_hf.formats.harmony import Chord
 from upmt_hf.formats.midi.build import Player
-from upmt_hf.theory.chords import semitones_above_c
+from upmt_hf.theory.spelling import semitones_above_c
+from upmt_hf.theory.symbols import ChordSymbol
 
 PIANO, ACOUSTIC_BASS = 0, 32  # General MIDI programs
 _LOWEST_PIANO, _LOWEST_BASS = 50, 36  # each plays within the octave above, under most tunes
@@ -30,7 +30,7 @@ def accompany(chords: Sequence[tuple[int, str]], strokes: Sequence[int] | np.nda
     bass: list[tuple[int, int, int, int]] = []
     strokes = np.asarray(strokes)
     for (start, symbol), (stop, _) in pairwise([*(row for row in chords if row[0] < end), (end, "")]):
-        if (chord := Chord.parse(symbol)) and start < stop:
+        if (chord := ChordSymbol.parse(symbol)) and start < stop:
             again = strokes[np.searchsorted(strokes, start, side="right") : np.searchsorted(strokes, stop)]
             low, voices = voicing(chord)
             for since, until in pairwise([start, *again.tolist(), stop]):
@@ -39,7 +39,7 @@ def accompany(chords: Sequence[tuple[int, str]], strokes: Sequence[int] | np.nda
     return [Player("Piano", piano, PIANO), Player("Bass", bass, ACOUSTIC_BASS)] if bass else []
 
 
-def voicing(chord: Chord) -> tuple[int, list[int]]:
+def voicing(chord: ChordSymbol) -> tuple[int, list[int]]:
     """The bass note, and a close voicing that stays in one octave so that its voices move little."""
     tones = chord.pitch_classes[-_MOST_VOICES:]  # a richer chord leaves its root to the bass
     voices = sorted(_LOWEST_PIANO + (tone - _LOWEST_PIANO) % 12 for tone in tones)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from upmt_hf.formats.midi.smf import EXPRESSION, PAN, PEDAL, VOLUME
 from upmt_hf.formats.song import Song
 
-VOLUME, PAN, EXPRESSION, PEDAL = 7, 10, 11, 64  # controllers
 MIDDLE, FULL = 64, 127  # of a controller's values
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from upmt_hf.errors import SongError
+from upmt_hf.errors import SongError, cause_of
 from upmt_hf.formats import packaged, recording, score
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.reader import read_midi
@@ -46,7 +46,7 @@ def read_song(source: SongSource, progress: Progress | None = None) -> Song:
     except SongError as error:
         raise SongError(f"{name}: {error}") from None
     except OSError as error:
-        raise SongError(f"{name}: {(error.strerror or str(error)).lower()}") from error
+        raise SongError(f"{name}: {cause_of(error)}") from error
 
 
 def locate(name: str | os.PathLike[str]) -> tuple[Path, str | None]:

@@ -12,10 +12,12 @@ from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.channels import Channels
 from upmt_hf.formats.midi.symbols import find_symbols
 from upmt_hf.formats.midi.text import find_lyrics, find_title
+from upmt_hf.theory.indexing import latest
+from upmt_hf.theory.spelling import MOST_SHARPS
 
 Origin = Literal["midi", "score", "recording"]
 
-MAX_NOTES = 100_000
+MAX_NOTES, MAX_BARS, MAX_QUARTERS = 100_000, 10_000, 40_000
 DEFAULT_TEMPO = 500_000  # microseconds a quarter note
 NEVER = np.iinfo(np.int64).max  # a tick after every other
 
@@ -24,6 +26,11 @@ NEVER = np.iinfo(np.int64).max  # a tick after every other
 # press and the release lie in the file; `off` is -1 for a note never released, whose `end` is a guess.
 _NUMBERS = ("part", "start", "end", "pitch", "velocity", "key", "track", "outlet", "on", "off", "is_switch")
 NOTE = np.dtype([(field, np.int64) for field in _NUMBERS])
+
+
+def strand_of(notes: np.ndarray) -> np.ndarray:
+    """A number for each `NOTE`, which those of one track and outlet share."""
+    return notes["track"] * smf.PORTS * smf.CHANNELS + notes["outlet"]
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,12 @@ class Song:
         return [(symbol.event.tick, symbol.chord) for chart in find_symbols(self.file)[:1] for symbol in chart]
 
     @cached_property
+    def key_signatures(self) -> list[tuple[int, int]]:
+        """The (tick, sharps) of each valid key signature in order. Flats are negative."""
+        written = [(tick, int.from_bytes(data[:1], signed=True)) for tick, data in self.metas(smf.KEY)]
+        return [(tick, sharps) for tick, sharps in written if abs(sharps) <= MOST_SHARPS]
+
+    @cached_property
     def audible(self) -> np.ndarray:
         """Which notes make a sound. A keyswitch only chooses an articulation."""
         return self.notes["is_switch"] == 0
@@ -137,7 +150,7 @@ class Song:
             return ticks / self.file.ticks_a_second
         starts, tick_length = self.tempos[:, 0], self.tempos[:, 1] / 1e6 / self.file.division
         elapsed = np.concatenate([[0], np.cumsum(np.diff(starts) * tick_length[:-1])])
-        span = np.maximum(np.searchsorted(starts, ticks, side="right") - 1, 0)
+        span = latest(starts, ticks)
         return elapsed[span] + (ticks - starts[span]) * tick_length[span]
 
 

@@ -1,1 +1,1 @@
-"""Reading, analysing and editing MIDI. Nothing here imports torch."""
+"""What is heard in a song: its beat, melody, harmony and form. Nothing here imports torch."""

@@ -12,7 +12,7 @@ from upmt_hf.formats.song import Song, SongSource
 from upmt_hf.music.harmony.chords import find_chords
 from upmt_hf.music.harmony.hearing import hear
 from upmt_hf.music.harmony.keys import MIDI_TRUST, SCORE_TRUST, find_tonality
-from upmt_hf.music.lead import Lead
+from upmt_hf.music.lead import FASTEST, Lead
 from upmt_hf.music.melody.doubling import Followers, find_followers
 from upmt_hf.music.melody.finder import Melody, Track, find_melody
 from upmt_hf.music.structure.outline import outlined
@@ -20,8 +20,10 @@ from upmt_hf.music.time.grid import Grid, find_grid, snap
 from upmt_hf.music.words import note_words, sung_notes
 from upmt_hf.theory.chroma import Notes
 from upmt_hf.theory.metre import STEPS
+from upmt_hf.theory.spelling import signature_tonic
 from upmt_hf.theory.timeline import Timeline
 
+_TEMPO_STRETCH = 32  # quarter notes
 _CHORUS_MARKER = re.compile(rb"\W*(chorus|refrain)(?![a-z])", re.IGNORECASE)
 
 
@@ -65,7 +67,7 @@ class Analysis:
 def analyse(
     source: SongSource, *, track: Track = None, key: int | None = None, metre: tuple[int, int] | None = None
 ) -> Analysis:
-    """Find a song's beat, melody, key and chords. `track`, `key` and `metre` replace the guesses."""
+    """Find a song's beat, melody, keys, chords and form. `track`, `key` and `metre` replace the guesses."""
     song = read_song(source)
     grid = find_grid(song, metre)
     return _analysis(song, grid, find_melody(song, grid, track), key)
@@ -113,11 +115,10 @@ def _chorus_marks(song: Song, grid: Grid) -> list[int]:
 
 def _key_signatures(song: Song, grid: Grid) -> Timeline | None:
     """The tonic of the major key of each written signature. In a MIDI file, programs write C major unasked."""
-    written = [(tick, int.from_bytes(data[:1], signed=True)) for tick, data in song.metas(smf.KEY)]
-    ticks, sharps = np.array(written, int).reshape(-1, 2).T
-    if not sharps.any() and not (written and song.origin == "score"):
+    ticks, sharps = np.array(song.key_signatures, int).reshape(-1, 2).T
+    if not sharps.any() and not (len(sharps) and song.origin == "score"):
         return None
-    return Timeline.of(grid.steps(ticks), 7 * sharps % 12)
+    return Timeline.of(grid.steps(ticks), list(map(signature_tonic, sharps)))
 
 
 def _timed(song: Song, grid: Grid, notes: np.ndarray) -> Notes:
@@ -126,8 +127,9 @@ def _timed(song: Song, grid: Grid, notes: np.ndarray) -> Notes:
 
 
 def _tempos(song: Song, grid: Grid, onsets: np.ndarray) -> np.ndarray:
-    """The tempo at each onset, averaged over its eight-bar stretch so that rubato is no tempo change."""
-    stretch = onsets // (32 * STEPS) * 32
-    first, last = np.maximum(stretch, onsets[0] // STEPS), np.minimum(stretch + 32, onsets[-1] // STEPS + 1)
+    """The tempo at each onset, averaged over its stretch so that rubato is no tempo change."""
+    stretch = onsets // (_TEMPO_STRETCH * STEPS) * _TEMPO_STRETCH
+    first = np.maximum(stretch, onsets[0] // STEPS)
+    last = np.minimum(stretch + _TEMPO_STRETCH, onsets[-1] // STEPS + 1)
     seconds = song.seconds(grid.ticks(last)) - song.seconds(grid.ticks(first))
-    return np.clip(np.rint(60 * (last - first) / np.maximum(seconds, 1e-3)), 1, 999).astype(int)
+    return np.clip(np.rint(60 * (last - first) / np.maximum(seconds, 1e-3)), 1, FASTEST).astype(int)

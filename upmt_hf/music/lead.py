@@ -10,10 +10,13 @@ import numpy as np
 
 from upmt_hf.theory.chords import moved
 from upmt_hf.theory.chroma import Notes
+from upmt_hf.theory.indexing import latest, members, nearest
 from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length, is_compound
 from upmt_hf.theory.timeline import Timeline
 
 NOTE_FIELDS = ("onsets", "durations", "pitches", "velocities", "tempos", "line_starts")
+FASTEST = 999  # quarter notes a minute
+DOWNBEAT, MID_BAR, ON_BEAT, ON_EIGHTH = 1.0, 0.75, 0.5, 0.25  # metrical weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Bars:
 
     def index(self, steps: np.ndarray) -> np.ndarray:
         """Which bar holds each step."""
-        return np.maximum(np.searchsorted(self.starts, steps, side="right") - 1, 0)
+        return latest(self.starts, steps)
 
     def number(self, steps: np.ndarray) -> np.ndarray:
         """The bar of each step, numbered as in a score."""
@@ -45,19 +48,18 @@ class Bars:
         count, unit = self.metres.T
         lengths = np.append(np.diff(self.starts), bar_length((count[-1], unit[-1])))
         beat = np.where(is_compound((count, unit)) & (unit >= 8), 3 * STEPS // 2, STEPS)
-        beats = np.maximum(lengths // beat, 1)
-        bar = np.repeat(np.arange(len(beats)), beats)
-        return self.starts[bar] + beat[bar] * (np.arange(len(bar)) - np.append(0, np.cumsum(beats))[bar])
+        bar, rank = members(np.maximum(lengths // beat, 1))
+        return self.starts[bar] + beat[bar] * rank
 
     def accent(self, steps: np.ndarray) -> np.ndarray:
-        """Metrical weight: 1 on a downbeat, 0.75 mid-bar, 0.5 on a beat, 0.25 on an eighth, else 0."""
+        """Metrical weight, from `DOWNBEAT` to `ON_EIGHTH`, and 0 between the eighths."""
         bar = self.index(steps)
         position = steps - self.starts[bar]
         count, unit = self.metres[bar].T
         beat, length = beat_length((count, unit)), bar_length((count, unit))
         middle = (position == length // 2) & (position % beat == 0)
         levels = [position == 0, middle, position % beat == 0, position % (STEPS // 2) == 0]
-        return np.select(levels, [1.0, 0.75, 0.5, 0.25], 0.0)
+        return np.select(levels, [DOWNBEAT, MID_BAR, ON_BEAT, ON_EIGHTH], 0.0)
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,7 @@ class Lead:
     def section_notes(self) -> list[range]:
         """The notes of each section. It opens with the line that starts nearest its bar line, often with a pickup."""
         firsts = np.array([line.start for line in self.lines])
-        halfway = (self.onsets[firsts[:-1]] + self.onsets[firsts[1:]]) / 2
-        starts = firsts[np.searchsorted(halfway, [section.start for section in self.sections[1:]])]
+        starts = firsts[nearest(self.onsets[firsts], np.array([section.start for section in self.sections[1:]]))]
         return [range(*span) for span in pairwise([0, *starts.tolist(), len(self)])][: len(self.sections)]
 
     @cached_property
@@ -187,7 +188,7 @@ class Lead:
 
     def sounding_at(self, steps: np.ndarray) -> np.ndarray:
         """The note last struck at each step; the first note for steps before it."""
-        return np.maximum(np.searchsorted(self.onsets, steps, side="right") - 1, 0)
+        return latest(self.onsets, steps)
 
     def transposed(self, semitones: int | np.ndarray | Timeline) -> Self:
         """The same tune, chords and keys moved by one amount, by one for each note, or by a timeline of amounts."""

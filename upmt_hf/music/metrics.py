@@ -11,9 +11,12 @@ from upmt_hf.music.harmony.fit import heard_nearby, rubs
 from upmt_hf.music.lead import Lead
 from upmt_hf.music.structure.hooks import SHORTEST_HOOK, pattern_places
 from upmt_hf.music.structure.repeats import REPEAT_NOTES, windows
+from upmt_hf.theory.indexing import members
 from upmt_hf.theory.metre import STEPS
 
+PATTERN_LENGTHS = (2, 3, 4, 5)  # intervals, for PS
 LENGTH_CLASSES = 32
+_CLASSES_A_QUARTER = 8  # so a class is a thirty-second note wide
 _HEARD_SHARE = 0.25  # of a melody note, for which a backing note must sound to clash with it
 
 
@@ -35,9 +38,12 @@ class Tune:
 
     def features(self) -> dict[str, np.ndarray]:
         """The class of each note in the four distributions that the paper compares."""
-        timed = {"d_d": self.lengths, "d_ioi": np.diff(self.starts)}
-        classes = {name: np.rint(8 * quarters.round(9)).clip(1, LENGTH_CLASSES) for name, quarters in timed.items()}
-        return {"d_p": self.pitches % 12, "d_n": self.pitches} | {name: c.astype(int) for name, c in classes.items()}
+        timed = {"d_d": _length_classes(self.lengths), "d_ioi": _length_classes(np.diff(self.starts))}
+        return {"d_p": self.pitches % 12, "d_n": self.pitches} | timed
+
+
+def _length_classes(quarters: np.ndarray) -> np.ndarray:
+    return np.rint(_CLASSES_A_QUARTER * quarters.round(9)).clip(1, LENGTH_CLASSES).astype(int)
 
 
 def overlapped_area(first: np.ndarray, second: np.ndarray) -> float:
@@ -94,16 +100,15 @@ def clash(song: Analysis) -> float:
     is_heard = shared > _HEARD_SHARE * tune.lengths[notes]
     heard = np.zeros((len(tune.pitches), 12), bool)
     heard[notes[is_heard], pitches[under[is_heard]] % 12] = True
-    clashing = rubs(heard.astype(float))[np.arange(len(heard)), tune.pitches % 12]
+    clashing = rubs(heard)[np.arange(len(heard)), tune.pitches % 12]
     return float(np.average(clashing, weights=tune.lengths + 1e-6))
 
 
 def _struck_within(starts: np.ndarray, ends: np.ndarray, onsets: np.ndarray) -> np.ndarray:
     """Each pair of a note and one of some rising onsets that falls within it, as indices: (2, pairs)."""
     firsts, stops = np.searchsorted(onsets, starts), np.searchsorted(onsets, ends)
-    counts = stops - firsts
-    notes = np.repeat(np.arange(len(starts)), counts)
-    return np.stack([notes, np.arange(len(notes)) + (stops - np.cumsum(counts))[notes]])
+    notes, ranks = members(stops - firsts)
+    return np.stack([notes, firsts[notes] + ranks])
 
 
 def form(pitches: np.ndarray, source: Lead) -> float:
@@ -156,7 +161,7 @@ def evaluate(output: Analysis, source: Analysis, favorites: list[Tune], shift: i
     """Every measure of an output, given its input, the favorites and how far the whole song was moved."""
     pitches, liked = output.lead.pitches, [favorite.pitches for favorite in favorites]
     return {
-        **{f"ps{length}": pattern_similarity(pitches, liked, length) for length in (2, 3, 4, 5)},
+        **{f"ps{length}": pattern_similarity(pitches, liked, length) for length in PATTERN_LENGTHS},
         "quoted": quoted(pitches, liked),
         **overlaps(Tune.of(output), favorites),
         "clash": clash(output),

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+_SUREST = 50  # log odds, so that they do not overflow
+
 
 class Graph(NamedTuple):
     """Items that compete in groups, of which at most one item each is melody.
@@ -36,7 +38,7 @@ def score(path: Path, graph: Graph) -> np.ndarray:
 
 def probabilities(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The chance that each item is its group's melody."""
-    odds = np.exp(np.minimum(scores, 50))
+    odds = np.exp(np.minimum(scores, _SUREST))
     return odds / (1 + np.bincount(groups, odds))[groups]
 
 

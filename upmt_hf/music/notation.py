@@ -7,7 +7,7 @@ import numpy as np
 
 from upmt_hf.formats.midi.build import DIVISION, Player, build
 from upmt_hf.music.lead import Bars, Lead
-from upmt_hf.theory.keys import key_sharps
+from upmt_hf.theory.keys import is_minor, key_sharps
 from upmt_hf.theory.metre import STEPS, bar_length
 
 _TICKS = DIVISION // STEPS  # in a step
@@ -19,7 +19,7 @@ def lead_to_midi(lead: Lead) -> bytes:
     """The melody exactly on its grid, with its bar lines, tempos and key signatures."""
     ticks = lead.onsets * _TICKS
     notes = np.column_stack([ticks, ticks + lead.durations * _TICKS, lead.pitches, lead.velocities])
-    keys = [(tick, key_sharps(key), key >= 12) for tick, key in _changes(ticks, lead.keys)]
+    keys = [(tick, key_sharps(key), is_minor(key)) for tick, key in _changes(ticks, lead.keys)]
     tempos = _changes(ticks, lead.tempos)
     return build([Player("Melody", notes)], tempos=tempos, metres=_time_signatures(lead.bars), keys=keys)
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from upmt_hf.formats.song import Song
-from upmt_hf.music.melody.voice import nearest
 from upmt_hf.music.time.grid import Grid
+from upmt_hf.theory.indexing import nearest
 
 _REACH = 0.5  # quarter notes; karaoke files show a syllable a little before its note
 

@@ -8,16 +8,17 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from upmt_hf.formats.song import MAX_NOTES
-from upmt_hf.music.lead import NOTE_FIELDS, Bars, Lead, Section
+from upmt_hf.music.lead import FASTEST, NOTE_FIELDS, Bars, Lead, Section
 from upmt_hf.music.structure.outline import outlined
 from upmt_hf.theory.chords import CHORD_NAMES, NO_CHORD
+from upmt_hf.theory.keys import KEYS
 from upmt_hf.theory.timeline import Timeline
 
 MAX_STEP = 2**21  # a day of music at 120 quarter notes a minute
 
 Step = Annotated[int, Field(ge=-MAX_STEP, le=MAX_STEP)]
 Chord = Annotated[int, Field(ge=NO_CHORD, lt=len(CHORD_NAMES))]
-Key = Annotated[int, Field(ge=0, lt=24)]
+Key = Annotated[int, Field(ge=0, lt=len(KEYS))]
 _NOTE_LISTS = tuple(name for name in NOTE_FIELDS if name != "line_starts")
 
 
@@ -34,7 +35,7 @@ class _Melody(Record):
     durations: list[Annotated[int, Field(ge=1, le=MAX_STEP)]]
     pitches: list[Annotated[int, Field(ge=0, le=127)]]
     velocities: list[Annotated[int, Field(ge=0, le=127)]]
-    tempos: list[Annotated[int, Field(ge=1, le=999)]]
+    tempos: list[Annotated[int, Field(ge=1, le=FASTEST)]]
     bar_starts: list[Step] = Field(min_length=1, max_length=MAX_NOTES)
     bar_metres: list[tuple[Annotated[int, Field(ge=1, le=255)], Annotated[int, Field(ge=1, le=256)]]]
     first_bar: Literal[0, 1]

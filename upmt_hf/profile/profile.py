@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from upmt_hf import hub
-from upmt_hf.errors import ProfileError
+from upmt_hf.errors import ProfileError, cause_of
 from upmt_hf.formats.song import MAX_NOTES
 from upmt_hf.model.adapter import Adapter
 from upmt_hf.model.loading import Identity
@@ -92,7 +92,7 @@ class Profile:
                 raise ProfileError(f"{folder}: this folder has a {taken[0]} and is not a profile; choose another")
             write_together(folder, files)
         except OSError as error:
-            cause = "not a folder" if isinstance(error, FileExistsError) else (error.strerror or str(error)).lower()
+            cause = "not a folder" if isinstance(error, FileExistsError) else cause_of(error)
             raise ProfileError(f"{folder}: {cause}") from error
 
     def push_to_hub(
@@ -165,7 +165,7 @@ def _read(path: Path, name: str) -> bytes:
             raise ProfileError(f"{name} is larger than the limit of {MAX_BYTES[name] // 2**20} MB")
         return path.read_bytes()
     except OSError as error:
-        raise ProfileError(f"{name}: {(error.strerror or str(error)).lower()}") from error
+        raise ProfileError(f"{name}: {cause_of(error)}") from error
 
 
 def _parsed(data: bytes) -> StoredProfile:

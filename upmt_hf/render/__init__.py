@@ -1,1 +1,1 @@
-"""Pictures and sound of songs."""
+"""Lead sheets, sound and pictures of songs."""

@@ -25,13 +25,19 @@ from upmt_hf.theory.metre import STEPS
 HOOK_COLOURS = ("#d55e00", "#009e73", "#cc79a7", "#e69f00")
 WRITTEN_COLOUR = "#0072b2"
 PASSAGE_COLOUR, MELODY_COLOUR, BACKING_COLOUR = "#9c8ad0", "#30343c", "#d3d7de"
-_TEXT_COLOUR = "#5c6370"
+_TEXT_COLOUR, _BAR_LINE_COLOUR, _FRAME_COLOUR = "#5c6370", "#e8eaee", "#cfd3da"
 
 _ROW_BARS = 42
 _MAX_ROWS = 4  # for each song; a longer song gets denser rows
 _WIDTH, _LEFT, _RIGHT = 13.0, 0.65, 0.15  # inches, as are the heights below
 _ROW, _NUMBERS, _GAP, _LEGEND_LINE = 1.1, 0.32, 0.06, 0.27
 _LEGEND_COLUMNS, _LONGEST_TITLE = 4, 26  # characters
+_MARGIN, _TITLE_LEFT = 0.15, -0.042  # inches above the legend, and widths of a row
+_ROOM_BELOW, _ROOM_ABOVE = 9, 2  # semitones around the melody
+_MOST_NUMBERS = 12  # of bars, in a row
+_MELODY_HEIGHT, _BACKING_HEIGHT = 1.25, 0.7  # semitones
+_BAND_PITCH, _BAND_HEIGHT, _BAND_OPACITY = 64, 160, 0.13  # a band behind a quote covers every pitch
+_NOTE_GAP = 1 / 1500  # of a row
 
 
 class Line(Protocol):
@@ -146,33 +152,34 @@ def _rows(rolls: list[_Roll]) -> list[range]:
 def _page(groups: list[list[_Roll]], legend: list[tuple[str, str]]) -> Figure:
     """Stack the rows. The rolls of a group share bars and pitches, one above the other."""
     systems = [(rolls, bars) for rolls in groups for bars in _rows(rolls)]
-    top = 0.15 + _LEGEND_LINE * math.ceil(len(legend) / _LEGEND_COLUMNS)
+    top = _MARGIN + _LEGEND_LINE * math.ceil(len(legend) / _LEGEND_COLUMNS)
     height = top + sum(len(rolls) * (_ROW + _GAP) + _NUMBERS for rolls, _ in systems)
     figure = Figure(figsize=(_WIDTH, height), dpi=120, facecolor="white")
     handles = [Patch(color=colour, label=label) for label, colour in legend]
     figure.legend(handles=handles, loc="upper left", ncols=_LEGEND_COLUMNS, frameon=False, fontsize=11)
     for rolls, bars in systems:
         pitches = np.concatenate([roll.melody[:, 2] for roll in rolls])
+        low, high = int(pitches.min()) - _ROOM_BELOW, int(pitches.max()) + _ROOM_ABOVE
         for roll in rolls:
             top += _ROW + _GAP
             axes = figure.add_axes((_LEFT / _WIDTH, 1 - top / height, 1 - (_LEFT + _RIGHT) / _WIDTH, _ROW / height))
-            _frame(axes, roll.title, bars, int(pitches.min()) - 9, int(pitches.max()) + 2, numbered=roll is rolls[-1])
+            _frame(axes, roll.title, bars, low, high, numbered=roll is rolls[-1])
             _draw(axes, roll, bars)
         top += _NUMBERS
     return figure
 
 
 def _frame(axes: Axes, title: str, bars: range, low: int, high: int, *, numbered: bool) -> None:
-    every = 2 ** max(math.ceil(math.log2(len(bars) / 12)), 0)
+    every = 2 ** max(math.ceil(math.log2(len(bars) / _MOST_NUMBERS)), 0)
     lines = [bar for bar in bars if (bar - 1) % every == 0]
     octaves = [pitch for pitch in range(low, high) if pitch % 12 == 0]
     axes.set_xticks(lines if numbered else [], map(str, lines if numbered else []))
     axes.set_yticks(octaves, map(pitch_name, octaves))
-    axes.vlines(lines, low, high, colors="#e8eaee", linewidths=0.7, zorder=0)
+    axes.vlines(lines, low, high, colors=_BAR_LINE_COLOUR, linewidths=0.7, zorder=0)
     axes.set(xlim=(bars.start, bars.stop), ylim=(low, high))
-    axes.text(-0.042, 0.5, title, transform=axes.transAxes, rotation=90, va="center", fontsize=11, weight="bold")
+    axes.text(_TITLE_LEFT, 0.5, title, transform=axes.transAxes, rotation=90, va="center", fontsize=11, weight="bold")
     axes.tick_params(length=0, labelsize=9, colors=_TEXT_COLOUR)
-    axes.spines[:].set_color("#cfd3da")
+    axes.spines[:].set_color(_FRAME_COLOUR)
 
 
 def _draw(axes: Axes, roll: _Roll, bars: range) -> None:
@@ -181,13 +188,13 @@ def _draw(axes: Axes, roll: _Roll, bars: range) -> None:
     for notes, colour in roll.marks:
         colours[notes.start : notes.stop] = to_rgba(colour)
         if colour != PASSAGE_COLOUR and len(quoted := roll.melody[notes.start : notes.stop]):
-            bands.append((quoted[0, 0], quoted[-1, 1], 64))
+            bands.append((quoted[0, 0], quoted[-1, 1], _BAND_PITCH))
             tints.append(colour)
     # One band for each place, however often it is quoted.
     places, first = np.unique(np.reshape(bands, (-1, 3)), axis=0, return_index=True)
-    _fill(axes, places, to_rgba_array(tints, alpha=0.13)[first], bars, thickness=160)
-    _fill(axes, roll.backing, np.tile(to_rgba(BACKING_COLOUR), (len(roll.backing), 1)), bars, thickness=0.7)
-    _fill(axes, roll.melody, colours, bars, thickness=1.25, gap=len(bars) / 1500)
+    _fill(axes, places, to_rgba_array(tints, alpha=_BAND_OPACITY)[first], bars, _BAND_HEIGHT)
+    _fill(axes, roll.backing, np.tile(to_rgba(BACKING_COLOUR), (len(roll.backing), 1)), bars, _BACKING_HEIGHT)
+    _fill(axes, roll.melody, colours, bars, _MELODY_HEIGHT, gap=_NOTE_GAP * len(bars))
 
 
 def _fill(axes: Axes, boxes: np.ndarray, colours: np.ndarray, bars: range, thickness: float, gap: float = 0) -> None:

@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 
+from upmt_hf.theory.spelling import ROOTS, semitones_above_c, spelled
+
 NO_CHORD = -1
-ROOTS = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
 QUALITIES = {
     "maj": (0, 4, 7),
     "min": (0, 3, 7),
@@ -21,7 +22,6 @@ CHORD_TONES = np.array([np.isin((np.arange(12) - root) % 12, t) for t in QUALITI
 
 _TRIADS = np.array([list(QUALITIES.values()).index(tones[:3]) for tones in QUALITIES.values()])
 _PRINTED = ("", "m", "dim", "aug", "sus4", "7", "maj7", "m7")  # in the order of QUALITIES
-_FIFTHS = "FCGDAEB"
 _NOTE = r"[A-G][#b♯♭]{0,2}"
 _SYMBOL = re.compile(
     rf"({_NOTE})((?:maj|Maj|min|dim|aug|sus|add|alt|omit|no|ma|mi|/?\d|[-+#b♯♭mMo°øΔ(), ])*)(/{_NOTE})?"
@@ -52,20 +52,6 @@ def triad(chords: np.ndarray) -> np.ndarray:
 def moved(codes: np.ndarray, semitones: np.ndarray | int) -> np.ndarray:
     """Chords or keys, transposed. Both are coded as 12 * kind + root, and `NO_CHORD` stays."""
     return np.where(codes == NO_CHORD, NO_CHORD, codes // 12 * 12 + (codes + semitones) % 12)
-
-
-def semitones_above_c(note: str) -> int:
-    """Of a note name such as "F#" or "Bb"; "Cb" is -1."""
-    sharps, flats = (sum(map(note[1:].count, signs)) for signs in ("#♯", "b♭"))
-    return ROOTS.index(note[0].upper()) + sharps - flats
-
-
-def spelled(pitch_class: int, sharps: int = 0) -> str:
-    """A note's name under a key signature of so many sharps, flats being negative: 8 is "G#" in A and "Ab" in F."""
-    flattest = min(max(sharps - 4, -7), 1)  # in fifths above C; the bounds rule out double accidentals
-    fifths = (7 * pitch_class - flattest) % 12 + flattest
-    accidentals, letter = divmod(fifths + 1, 7)
-    return _FIFTHS[letter] + {-1: "b", 0: "", 1: "#"}[accidentals]
 
 
 def parse_chord(symbol: str) -> int | None:

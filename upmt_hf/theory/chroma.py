@@ -14,6 +14,7 @@ class Notes(NamedTuple):
 
 
 NO_NOTES = Notes(np.zeros(0), np.zeros(0), np.zeros(0, int))
+_BELOW, _ABOVE = np.roll(np.arange(12), 1), np.roll(np.arange(12), -1)
 
 
 def sounding(
@@ -33,6 +34,11 @@ def sounding(
 def chroma(starts: np.ndarray, ends: np.ndarray, pitches: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Sounding time of each pitch class between neighbouring edges: (len(edges) - 1, 12)."""
     return sounding(starts, ends, pitches, edges[:-1], edges[1:])
+
+
+def semitone_from(tones: np.ndarray) -> np.ndarray:
+    """Which pitch classes lie a semitone from any of some tones. Both are (..., 12)."""
+    return tones.take(_BELOW, axis=-1) | tones.take(_ABOVE, axis=-1)
 
 
 def steadiest_path(scores: np.ndarray, change_cost: float | np.ndarray) -> np.ndarray:

@@ -1,23 +1,31 @@
 """Keys, and the names of keys and pitches. A key is coded as its tonic, plus 12 if it is minor."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from upmt_hf.errors import OptionError
-from upmt_hf.theory.chords import ROOTS, semitones_above_c, spelled
+from upmt_hf.theory.spelling import ROOTS, moved_signature, semitones_above_c, spelled
+
+KEYS = np.arange(24)
 
 _MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
 
 
+def is_minor(keys: np.ndarray | int) -> Any:
+    """Whether a key, or each of an array, is minor."""
+    return keys >= 12
+
+
 def relative_major(keys: np.ndarray | int) -> np.ndarray:
     """The tonic of the major key with the same notes."""
-    return np.where(np.less(keys, 12), keys, np.add(keys, 3)) % 12
+    return np.where(is_minor(keys), keys + 3, keys) % 12
 
 
 def key_sharps(key: int) -> int:
     """The sharps in a key's plainest signature, from -5 to 6; flats are negative."""
-    return (7 * int(relative_major(key)) + 5) % 12 - 5
+    return moved_signature(0, int(relative_major(key)))
 
 
 def scale(keys: np.ndarray) -> np.ndarray:
@@ -37,13 +45,13 @@ def playable(pitches: np.ndarray) -> np.ndarray:
 
 def key_name(key: int) -> str:
     """Such as "F# minor"."""
-    return f"{ROOTS[key % 12]} {'minor' if key >= 12 else 'major'}"
+    return f"{ROOTS[key % 12]} {'minor' if is_minor(key) else 'major'}"
 
 
 def pitch_name(pitch: int, key: int | None = None) -> str:
     """Such as "C4" for 60; spelled as in a key, if one is given."""
-    is_minor = key is not None and key >= 12  # its leading note is one sharp further on
-    name = ROOTS[pitch % 12] if key is None else spelled(pitch, key_sharps(key) + is_minor)
+    # A minor key's leading note is one sharp further on.
+    name = ROOTS[pitch % 12] if key is None else spelled(pitch, key_sharps(key) + is_minor(key))
     return f"{name}{(pitch - semitones_above_c(name)) // 12 - 1}"
 
 

@@ -6,13 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from upmt_hf.theory.indexing import latest
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """Whole numbers, each of which holds until the next. The first also holds before its start, the last for ever.
 
     Attributes:
-        starts: In steps, strictly increasing; at least one.
+        starts: In steps, or in a file's ticks; strictly increasing; at least one.
         values: The value from each start on.
     """
 
@@ -41,7 +43,7 @@ class Timeline:
 
     def at(self, steps: np.ndarray | int) -> np.ndarray:
         """The value in force at each step."""
-        return self.values[np.maximum(np.searchsorted(self.starts, steps, side="right") - 1, 0)]
+        return self.values[latest(self.starts, steps)]
 
     def spans(self, start: int, end: int) -> list[tuple[int, int, int]]:
         """The (start, end, value) of each stretch between two steps."""
@@ -49,8 +51,3 @@ class Timeline:
         inside = changes[np.searchsorted(changes, start, side="right") : np.searchsorted(changes, end)]
         edges = [int(start), *inside.tolist(), int(end)]
         return list(zip(edges, edges[1:], self.at(np.array(edges)).tolist(), strict=False))
-
-    def overlaid(self, other: "Timeline", start: int, end: int) -> Self:
-        """This timeline with the values of `other` from step `start` up to `end`."""
-        steps = np.unique(np.concatenate([self.starts, other.starts, [min(start - 1, self.starts[0]), start, end]]))
-        return self.of(steps, np.where((steps >= start) & (steps < end), other.at(steps), self.at(steps)))

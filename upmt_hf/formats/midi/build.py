@@ -14,7 +14,8 @@ MELODY = "MELODY"  # the name that makes a part the melody
 
 _SLOWEST = 2**24 - 1  # microseconds a quarter note
 _CLICKS = (24, 8)  # MIDI clocks a metronome click, and thirty-seconds a quarter note
-_PITCHED_OUTLETS = [outlet for outlet in range(16 * 128) if outlet % 16 != smf.DRUM_CHANNEL]
+_PORTS = 128  # whose numbers fit a data byte
+_PITCHED_OUTLETS = [outlet for outlet in range(smf.CHANNELS * _PORTS) if outlet % smf.CHANNELS != smf.DRUM_CHANNEL]
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def from_tracks(tracks: Sequence[smf.Messages], division: int = DIVISION) -> byt
 
 def _messages(player: Player, outlet: int) -> smf.Messages:
     """A player's events in the order that they take within a tick: releases, syllables, presses."""
-    port, channel = divmod(outlet, 16)
+    port, channel = divmod(outlet, smf.CHANNELS)
     messages = [(0, smf.meta(smf.NAME, player.name.encode()))] if player.name else []
     messages += [(0, smf.meta(smf.PORT, bytes([port])))] if port else []
     messages.append((0, bytes([smf.PROGRAM | channel, player.program])))

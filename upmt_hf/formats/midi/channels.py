@@ -10,14 +10,16 @@ from itertools import compress
 import numpy as np
 
 from upmt_hf.formats.midi import smf
-from upmt_hf.formats.midi.settings import RESET_CONTROLLERS, SETUP_CONTROLLERS, Settings, shows_xg
+from upmt_hf.formats.midi.settings import SETUP_CONTROLLERS, Settings, shows_xg
 from upmt_hf.theory.timeline import Timeline
 
 WHEEL_CENTRE = 8192
 ROUTED = np.dtype(smf.MESSAGE.descr + [("track", np.int64), ("outlet", np.int64)])  # noqa: RUF005
 
-_CONTROLLER_DEFAULTS = {7: 100, 10: 64, 11: 127}  # volume, pan, expression
-_RESETTABLE = (1, 11, 64, 65, 66, 67)  # what Reset All Controllers covers: modulation, expression and the pedals
+CONTROLLER_DEFAULTS = {smf.VOLUME: 100, smf.PAN: 64, smf.EXPRESSION: 127}
+_PEDALS = range(smf.PEDAL, smf.PEDAL + 4)
+_RESETTABLE = (smf.MODULATION, smf.EXPRESSION, *_PEDALS)  # what Reset All Controllers covers
+_STATUSES = 256
 _MOMENTS = (np.arange(9)[:, None] + 0.5) / 9  # at which a note's bend is sampled, as shares of its length
 
 
@@ -35,7 +37,7 @@ class Channels:
         )
         sent = table.ravel().view(smf.MESSAGE)
         tracks = np.repeat(np.arange(len(file.tracks)), [len(track.messages) for track in file.tracks])
-        table = np.column_stack([table, tracks, 16 * ports.at(sent["offset"]) + sent["channel"]])
+        table = np.column_stack([table, tracks, smf.CHANNELS * ports.at(sent["offset"]) + sent["channel"]])
         self.messages = table[np.argsort(sent["tick"], kind="stable")].ravel().view(ROUTED)
 
         controls = self._of_kind(smf.CONTROL)
@@ -45,7 +47,9 @@ class Channels:
             for tick, kind, _, first, second, offset, _, outlet in setup.tolist()
         ]
         for event in (event for track in file.tracks for event in track.system if event.status == smf.SYSEX):
-            events.append((event.tick, event.end - 1, 16 * int(ports.at(event.end - 1)), smf.SYSEX, event.data))
+            events.append(
+                (event.tick, event.end - 1, smf.CHANNELS * int(ports.at(event.end - 1)), smf.SYSEX, event.data)
+            )
         self._settings = Settings(is_xg=any(shows_xg(*event[2:]) for event in events))
         for event_in_order in sorted(events):
             self._settings.receive(*event_in_order)
@@ -64,7 +68,7 @@ class Channels:
         """A controller's value by tick, starting from its default at tick -1."""
         controls = self._by_outlet(smf.CONTROL, outlet)
         changes = controls[controls["first"] == controller]
-        default = _CONTROLLER_DEFAULTS.get(controller, 0)
+        default = CONTROLLER_DEFAULTS.get(controller, 0)
         return self._with_resets(outlet, changes, changes["second"] & 0x7F, default, controller in _RESETTABLE)
 
     def wheel(self, outlet: int) -> Timeline:
@@ -104,10 +108,10 @@ class Channels:
     def _with_resets(
         self, outlet: int, changes: np.ndarray, values: np.ndarray, default: int, resettable: bool
     ) -> Timeline:
-        rows = [(-1, -1), *self._settings.resets[outlet // 16]]
+        rows = [(-1, -1), *self._settings.resets[outlet // smf.CHANNELS]]
         if resettable:
             controls = self._by_outlet(smf.CONTROL, outlet)
-            rows += controls[controls["first"] == RESET_CONTROLLERS][["tick", "offset"]].tolist()
+            rows += controls[controls["first"] == smf.RESET_CONTROLLERS][["tick", "offset"]].tolist()
         ticks, offsets = np.hstack([np.array(rows).T, [changes["tick"], changes["offset"]]])
         order = np.lexsort((offsets, ticks))
         return Timeline.of(ticks[order], np.append(np.full(len(rows), default), values)[order])
@@ -117,12 +121,13 @@ class Channels:
 
     def _by_outlet(self, kind: int, outlet: int) -> np.ndarray:
         keys, messages = self._sorted
-        return messages[slice(*np.searchsorted(keys, [256 * outlet + kind, 256 * outlet + kind + 1]))]
+        key = _STATUSES * outlet + kind
+        return messages[slice(*np.searchsorted(keys, [key, key + 1]))]
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
         messages = self.messages[self.messages["kind"] >= smf.CONTROL]
-        keys = 256 * messages["outlet"] + messages["kind"]
+        keys = _STATUSES * messages["outlet"] + messages["kind"]
         order = np.argsort(keys, kind="stable")
         return keys[order], messages[order]
 
@@ -139,14 +144,18 @@ def semitones_bent(bend: Timeline, starts: np.ndarray, ends: np.ndarray) -> np.n
 
 def _ports(file: smf.MidiFile) -> Timeline:
     """The port at each offset of the file. A track names it by number or, failing that, by its device's name."""
-    numbered = [[(e.end, e.payload[0]) for e in t.metas if e.data[0] == smf.PORT and e.payload] for t in file.tracks]
+
+    def payloads(kind: int) -> list[list[tuple[int, bytes]]]:
+        return [[(event.end, event.payload) for event in track.metas if event.data[0] == kind] for track in file.tracks]
+
+    numbered = [[(offset, data[0]) for offset, data in changes if data] for changes in payloads(smf.PORT)]
     if not any(port for changes in numbered for _, port in changes):
-        named = [[(e.end, e.payload.strip()) for e in t.metas if e.data[0] == smf.DEVICE] for t in file.tracks]
+        named = payloads(smf.DEVICE)
         # Notes that name no device play on one of their own. Without such notes, the first device is the default.
         plays = [smf.NOTE_ON in track.messages["kind"] for track in file.tracks]
         unnamed = not all(compress(named, plays))
-        devices: dict[bytes, int] = defaultdict(lambda: min(len(devices) + unnamed, 255))
-        numbered = [[(offset, devices[name]) for offset, name in changes] for changes in named]
+        devices: dict[bytes, int] = defaultdict(lambda: min(len(devices) + unnamed, smf.PORTS - 1))
+        numbered = [[(offset, devices[name.strip()]) for offset, name in changes] for changes in named]
     rows = []
     for track, changes in zip(file.tracks, numbered, strict=True):
         rows += [(track.start, changes[0][1] if changes else 0), *changes]

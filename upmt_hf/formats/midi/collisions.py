@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from upmt_hf.formats.song import Song
+from upmt_hf.theory.indexing import members
 from upmt_hf.theory.keys import playable
 
 
@@ -23,9 +24,8 @@ def held_together(song: Song, notes: np.ndarray) -> np.ndarray:
     wanted = np.zeros(len(song.notes), bool)
     wanted[np.asarray(notes, int)] = True
     order, counts = song.struck_during(np.flatnonzero(np.isin(song.outlets, song.outlets[wanted])))
-    earlier = np.repeat(np.arange(len(order)), counts)
-    later = earlier + 1 + np.arange(len(earlier)) - (np.cumsum(counts) - counts)[earlier]
-    pairs = order[np.column_stack([earlier, later])]
+    earlier, ranks = members(counts)
+    pairs = order[np.column_stack([earlier, earlier + 1 + ranks])]
     pairs = pairs[np.not_equal(*song.notes["key"][pairs.T])]
     pairs = np.concatenate([pairs[wanted[pairs[:, 0]]], pairs[wanted[pairs[:, 1]], ::-1]])
     return pairs[np.lexsort(pairs.T[::-1])]

@@ -11,6 +11,7 @@ from upmt_hf.formats.midi.symbols import Chords, find_symbols, revised
 from upmt_hf.formats.midi.text import find_lyrics
 from upmt_hf.formats.song import NEVER, NOTE, Song
 from upmt_hf.theory.keys import playable
+from upmt_hf.theory.spelling import MOST_SHARPS, moved_signature
 from upmt_hf.theory.timeline import Timeline
 
 _VIBRATO = 40  # cents; a wider bend would take a new note to another pitch
@@ -57,7 +58,7 @@ def edit(
     added["start"] = np.maximum(added["start"], 0)
     added["key"] = playable(added["pitch"] - _steady_bends(splice, song, added, song.notes[~gone]))
     for track, outlet, *note in added[["track", "outlet", "start", "end", "key", "velocity"]].tolist():
-        splice.add(track, smf.note(outlet % 16, *note))
+        splice.add(track, smf.note(outlet % smf.CHANNELS, *note))
     _divert_stray_releases(splice, song, keys, added)
 
     if key_shift % 12:
@@ -118,7 +119,7 @@ def _steady_bends(splice: Splice, song: Song, added: np.ndarray, kept: np.ndarra
         positions = {end: wheel.at(end) for _, end in gestures} | {start: rest.at(start) for start, _ in gestures}
         for tick, position in positions.items():
             high, low = divmod(int(position) + WHEEL_CENTRE, 128)
-            splice.add(track, [(tick, bytes([smf.BEND | outlet % 16, low, high]))])
+            splice.add(track, [(tick, bytes([smf.BEND | outlet % smf.CHANNELS, low, high]))])
 
         edges = np.array(gestures, int).ravel()
         ticks = np.unique(np.concatenate([bend.starts, at_rest.starts, edges]))
@@ -169,8 +170,8 @@ def _divert_stray_releases(splice: Splice, song: Song, keys: np.ndarray, added: 
 def _shift_key_signatures(splice: Splice, semitones: int) -> None:
     for event in splice.file.metas(smf.KEY):
         sharps = int.from_bytes(event.payload[:1], signed=True)
-        if len(event.payload) == 2 and event.payload[1] < 2 and abs(sharps) <= 7:
-            splice.patch(event.end - 2, smf.plainest_signature(sharps + 7 * semitones) & 0xFF)
+        if len(event.payload) == 2 and event.payload[1] < 2 and abs(sharps) <= MOST_SHARPS:
+            splice.patch(event.end - 2, moved_signature(sharps, semitones) & 0xFF)
 
 
 def _revise_symbols(splice: Splice, chords: Chords, semitones: int) -> None:

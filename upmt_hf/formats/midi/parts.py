@@ -13,7 +13,8 @@ from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.channels import Channels
 from upmt_hf.formats.midi.text import plain_words, track_name
 from upmt_hf.formats.midi.unpitched import sounds_like_drums
-from upmt_hf.formats.song import Part
+from upmt_hf.formats.song import Part, strand_of
+from upmt_hf.theory.indexing import nearest
 
 MAX_PARTS = 512
 
@@ -55,7 +56,7 @@ def find_parts(file: smf.MidiFile, channels: Channels, notes: np.ndarray) -> tup
         """What a player's strands share: the port, the name but for its numbering, and the program."""
         stem = " ".join(_NUMBERING.sub("", plain_words(strand.part.name)).split())
         program = strand.part.program if strand.part.program >= 0 else programs.get(strand.part.track, -1)
-        return strand.outlet // 16, stem, program
+        return strand.outlet // smf.CHANNELS, stem, program
 
     players: list[list[_Strand]] = []
     for alike in (lambda strand: (strand.part.track, kin(strand)), kin):  # within a track, then across tracks
@@ -84,9 +85,8 @@ def find_parts(file: smf.MidiFile, channels: Channels, notes: np.ndarray) -> tup
 
 
 def _strands(file: smf.MidiFile, channels: Channels, notes: np.ndarray) -> list[_Strand]:
-    sources = notes["track"] << 12 | notes["outlet"]
-    order = np.argsort(sources, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(sources[order])) + 1)
+    order = np.argsort(strand_of(notes), kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(strand_of(notes)[order])) + 1)
     if len(groups) > MAX_PARTS:
         raise SongError(f"the file has more than the limit of {MAX_PARTS} parts")
     users = np.bincount([notes["outlet"][indices[0]] for indices in groups])
@@ -98,7 +98,7 @@ def _strands(file: smf.MidiFile, channels: Channels, notes: np.ndarray) -> list[
             own = indices[is_kit == kit]
             first = int(notes["start"][own[0]])
             program = _program(file.tracks[track], channels, outlet, first, is_shared=users[outlet] > 1)
-            part = Part(track, outlet % 16, track_name(file.tracks[track]), program, bool(kit))
+            part = Part(track, outlet % smf.CHANNELS, track_name(file.tracks[track]), program, bool(kit))
             in_zone = bool(channels.setting(outlet, "master").at(first) >= 0)
             strands.append(_Strand(part, outlet, own, notes.take(own), in_zone))
     return strands
@@ -107,7 +107,9 @@ def _strands(file: smf.MidiFile, channels: Channels, notes: np.ndarray) -> list[
 def _program(track: smf.Track, channels: Channels, outlet: int, tick: int, *, is_shared: bool) -> int:
     """The program of a track's first note on an outlet, or else the first to come, or -1."""
     if is_shared:  # where all tracks have one channel, each still means its own program
-        own = track.messages[(track.messages["kind"] == smf.PROGRAM) & (track.messages["channel"] == outlet % 16)]
+        own = track.messages[
+            (track.messages["kind"] == smf.PROGRAM) & (track.messages["channel"] == outlet % smf.CHANNELS)
+        ]
         if len(earlier := own["first"][own["tick"] <= tick]):
             return int(earlier[-1]) & 0x7F
     programs = channels.setting(outlet, "program")
@@ -119,7 +121,7 @@ def _program(track: smf.Track, channels: Channels, outlet: int, tick: int, *, is
 
 def _spread_players(family: list[_Strand], quarter: int) -> list[list[_Strand]]:
     """The groups among kindred strands that are one player each."""
-    if not 1 < len(family) <= 16 or len({strand.outlet for strand in family}) < len(family):
+    if not 1 < len(family) <= smf.CHANNELS or len({strand.outlet for strand in family}) < len(family):
         return []
     if len(members := [strand for strand in family if strand.in_zone]) > 1:
         return [members]
@@ -158,7 +160,7 @@ def _never_together(strands: list[_Strand], quarter: int) -> list[list[_Strand]]
     """Groups of strands of which no two often strike together, and none echoes another."""
 
     def are_rivals(smaller: _Strand, larger: _Strand) -> bool:
-        closest = larger.starts[np.searchsorted((larger.starts[1:] + larger.starts[:-1]) / 2, smaller.starts)]
+        closest = larger.starts[nearest(larger.starts, smaller.starts)]
         opening = smaller.notes["key"][:_ECHO_NOTES]
         echoes = len(set(opening.tolist())) > 2 and np.array_equal(opening, larger.notes["key"][:_ECHO_NOTES])
         return echoes or _share_together(smaller.starts, closest, quarter) > _SELDOM

@@ -9,7 +9,7 @@ from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.channels import Channels, semitones_bent
 from upmt_hf.formats.midi.parts import find_parts
 from upmt_hf.formats.midi.unpitched import find_keyswitches
-from upmt_hf.formats.song import MAX_NOTES, NOTE, Origin, Part, Song
+from upmt_hf.formats.song import MAX_NOTES, NOTE, Origin, Part, Song, strand_of
 
 MAX_HELD_PAIRS = 2_000_000  # pairs of notes held at once on one channel
 
@@ -34,10 +34,9 @@ def read_midi(data: bytes, name: str, *, origin: Origin = "midi", notices: tuple
 def reread(song: Song, edited: bytes) -> Song:
     """What `edit` made of a song. Its parts, drums and keyswitches are the song's, and are not guessed again."""
     file, channels, notes, strays = _played(edited)
-    before, after = (each["track"] << 12 | each["outlet"] for each in (song.notes, notes))
     span = max(song.notes["start"][-1], notes["start"][-1]) + 1
-    numbers = np.unique(np.append(before, after), return_inverse=True)[1]
-    before, after = np.split(numbers, [len(before)])
+    numbers = np.unique(np.append(strand_of(song.notes), strand_of(notes)), return_inverse=True)[1]
+    before, after = np.split(numbers, [len(song.notes)])
     # A note belongs where the latest note of its track and channel did, or else the first.
     order = np.argsort(before, kind="stable")
     latest = np.searchsorted((before * span + song.notes["start"])[order], after * span + notes["start"], "right") - 1

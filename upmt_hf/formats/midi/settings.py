@@ -8,14 +8,15 @@ from upmt_hf.formats.midi import smf
 
 MAX_CHANGES = 200_000  # a message to a whole port counts for each of its channels
 
-_BANK, _DATA, _FINE_DATA, _NRPN_LOW, _NRPN_HIGH, _RPN_LOW, _RPN_HIGH = 0, 6, 38, 98, 99, 100, 101
-RESET_CONTROLLERS = 121
-SETUP_CONTROLLERS = (_BANK, _DATA, _FINE_DATA, _NRPN_LOW, _NRPN_HIGH, _RPN_LOW, _RPN_HIGH, RESET_CONTROLLERS)
+_DATA, _FINE_DATA, _NRPN_LOW, _NRPN_HIGH, _RPN_LOW, _RPN_HIGH = 6, 38, 98, 99, 100, 101
+SETUP_CONTROLLERS = (smf.BANK, _DATA, _FINE_DATA, _NRPN_LOW, _NRPN_HIGH, _RPN_LOW, _RPN_HIGH, smf.RESET_CONTROLLERS)
 
 _BEND_RANGE, _FINE_TUNING, _COARSE_TUNING, _MPE_ZONE, _NO_PARAMETER = (0, 0), (0, 1), (0, 2), (0, 6), (127, 127)
-_GM2_DRUM_BANK, _GM2_MELODIC_BANK, _XG_DRUM_BANKS = 120, 121, (126, 127)
+GM2_DRUM_BANK, _GM2_MELODIC_BANK, _XG_DRUM_BANKS = 120, 121, (126, 127)
 _GS_CHANNELS = (smf.DRUM_CHANNEL, *range(9), *range(10, 16))  # in the order of GS's part numbers
+_LAST_CHANNEL = smf.CHANNELS - 1
 _CENTRE, _FINE_CENTRE = 64, 8192  # of a 7-bit and of a 14-bit value
+_LONGEST_EXCLUSIVE = 9  # bytes that matter
 _USUAL_RANGE, _MPE_RANGE = 200, 4800  # cents
 
 
@@ -56,31 +57,32 @@ class Settings:
 
     def __init__(self, *, is_xg: bool) -> None:
         self.resets: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        self._drum_banks = (_GM2_DRUM_BANK, *_XG_DRUM_BANKS * is_xg)  # in GS the XG drum banks are MT-32 sounds
+        self._is_kit_bank = {GM2_DRUM_BANK: True, _GM2_MELODIC_BANK: False}
+        if is_xg:  # in GS these banks are MT-32 sounds
+            self._is_kit_bank |= dict.fromkeys(_XG_DRUM_BANKS, True)
         self._histories: dict[int, list[tuple[int, Setting]]] = {}
         self._tick, self._changes = -1, 0
 
     def history(self, outlet: int) -> list[tuple[int, Setting]]:
         """The (tick, setting) of each change, from tick -1."""
         if outlet not in self._histories:
-            self._histories[outlet] = [(-1, Setting(kit_mode=outlet % 16 == smf.DRUM_CHANNEL))]
+            self._histories[outlet] = [(-1, Setting(kit_mode=outlet % smf.CHANNELS == smf.DRUM_CHANNEL))]
         return self._histories[outlet]
 
     def receive(self, tick: int, offset: int, outlet: int, kind: int, data: bytes) -> None:
         """Take the next program change, setup controller or system exclusive, which goes to a port's first outlet."""
         self._tick = tick
         if kind == smf.SYSEX:
-            self._exclusive(range(outlet, outlet + 16), offset, list(data[:9]))
+            self._exclusive(range(outlet, outlet + smf.CHANNELS), offset, list(data[:_LONGEST_EXCLUSIVE]))
         elif kind == smf.PROGRAM:
             bank = self._now(outlet).bank
-            says = True if bank in self._drum_banks else False if bank == _GM2_MELODIC_BANK else None
-            self._set(outlet, program=data[0], kit_bank=says)
+            self._set(outlet, program=data[0], kit_bank=self._is_kit_bank.get(bank))
         else:
             self._control(outlet, *data)
 
     def _control(self, outlet: int, controller: int, value: int) -> None:
         high, low = self._now(outlet).parameter
-        if controller == _BANK:
+        if controller == smf.BANK:
             self._set(outlet, bank=value)
         elif controller in (_RPN_HIGH, _RPN_LOW):
             self._set(outlet, parameter=(value, low) if controller == _RPN_HIGH else (high, value))
@@ -99,11 +101,11 @@ class Settings:
             self._set(outlet, fine_tuning=now.fine_tuning & ~0x7F | value if is_fine else value << 7)
         elif now.parameter == _COARSE_TUNING and not is_fine:
             self._set(outlet, coarse_tuning=_coarse_cents(value))
-        elif now.parameter == _MPE_ZONE and not is_fine and outlet % 16 in (0, 15):
-            inwards = -1 if outlet % 16 else 1
+        elif now.parameter == _MPE_ZONE and not is_fine and outlet % smf.CHANNELS in (0, _LAST_CHANNEL):
+            inwards = -1 if outlet % smf.CHANNELS else 1
             self._set(*self._zone(outlet), master=-1, bend_range=_USUAL_RANGE)
             self._set(outlet, master=-1, bend_range=_USUAL_RANGE)
-            members = (outlet + inwards * step for step in range(1, min(value, 15) + 1))
+            members = (outlet + inwards * step for step in range(1, min(value, _LAST_CHANNEL) + 1))
             self._set(*members, master=outlet, bend_range=_MPE_RANGE)
 
     def _exclusive(self, port: range, offset: int, data: list[int]) -> None:
@@ -113,16 +115,16 @@ class Settings:
                 | [0x41, _, 0x42, 0x12, 0x40 | 0x00, 0x00, 0x7F, *_]  # GS reset or system mode
                 | [0x43, _, 0x4C, 0x00, 0x00, 0x7E | 0x7F, *_]  # XG on or all parameters reset
             ):
-                self.resets[port.start // 16].append((self._tick, offset))
+                self.resets[port.start // smf.CHANNELS].append((self._tick, offset))
                 for outlet in port:
                     self._change(outlet, self.history(outlet)[0][1])
             case [0x41, _, 0x42, 0x12, 0x40, block, 0x15, kit, *_] if block >> 4 == 1:  # GS use for rhythm part
                 self._set(port[_GS_CHANNELS[block & 0x0F]], kit_mode=kit > 0, kit_bank=None)
-            case [0x43, _, 0x4C, 0x08, channel, 0x07, mode, *_] if channel < 16:  # XG part mode
+            case [0x43, _, 0x4C, 0x08, channel, 0x07, mode, *_] if channel < smf.CHANNELS:  # XG part mode
                 self._set(port[channel], kit_mode=mode > 0, kit_bank=None)
             case [0x41, _, 0x42, 0x12, 0x40, block, 0x16, shift, *_] if block >> 4 == 1:  # GS pitch key shift
                 self._set(port[_GS_CHANNELS[block & 0x0F]], key_shift=_coarse_cents(shift))
-            case [0x43, _, 0x4C, 0x08, channel, 0x08, shift, *_] if channel < 16:  # XG note shift
+            case [0x43, _, 0x4C, 0x08, channel, 0x08, shift, *_] if channel < smf.CHANNELS:  # XG note shift
                 self._set(port[channel], key_shift=_coarse_cents(shift))
             case [0x7F, _, 0x04, 0x03, low, high, *_]:  # master fine tuning
                 self._set(*port, master_fine=_fine_cents(high << 7 | low))
@@ -134,8 +136,8 @@ class Settings:
                 self._set(*port, master_coarse=_coarse_cents(shift))
 
     def _zone(self, master: int) -> list[int]:
-        first = master // 16 * 16
-        return [outlet for outlet in range(first, first + 16) if self._now(outlet).master == master]
+        first = master // smf.CHANNELS * smf.CHANNELS
+        return [outlet for outlet in range(first, first + smf.CHANNELS) if self._now(outlet).master == master]
 
     def _now(self, outlet: int) -> Setting:
         return self.history(outlet)[-1][1]
@@ -156,7 +158,11 @@ def shows_xg(outlet: int, kind: int, data: bytes) -> bool:
     """Whether this is an XG message, or asks for the XG drum bank on channel 10."""
     if kind == smf.SYSEX:
         return data[:1] == b"\x43" and data[2:3] == b"\x4c"
-    return kind == smf.CONTROL and outlet % 16 == smf.DRUM_CHANNEL and data == bytes([_BANK, _XG_DRUM_BANKS[1]])
+    return (
+        kind == smf.CONTROL
+        and outlet % smf.CHANNELS == smf.DRUM_CHANNEL
+        and data == bytes([smf.BANK, _XG_DRUM_BANKS[1]])
+    )
 
 
 def _fine_cents(value: int) -> int:

@@ -22,13 +22,18 @@ NOTE_OFF, NOTE_ON, AFTERTOUCH, CONTROL, PROGRAM, BEND = 0x80, 0x90, 0xA0, 0xB0, 
 SYSEX, ESCAPE, META = 0xF0, 0xF7, 0xFF
 TEXT, NAME, INSTRUMENT, LYRIC, MARKER, CUE, DEVICE = 0x01, 0x03, 0x04, 0x05, 0x06, 0x07, 0x09
 PORT, END, TEMPO, METRE, KEY, SEQUENCER = 0x21, 0x2F, 0x51, 0x58, 0x59, 0x7F
-DRUM_CHANNEL = 9
+BANK, MODULATION, VOLUME, PAN, EXPRESSION, PEDAL, RESET_CONTROLLERS = 0, 1, 7, 10, 11, 64, 121  # controllers
+CHANNELS, DRUM_CHANNEL = 16, 9
+PORTS = 256
 
 Messages = list[tuple[int, bytes]]  # (tick, the bytes after the delta time)
 # A message to a channel. `kind` is its status without the channel, `first` and `second` are its data bytes, and
 # `offset` is where the first of them lies in the file.
 MESSAGE = np.dtype([(name, np.int64) for name in ("tick", "kind", "channel", "first", "second", "offset")])
 
+_LONGEST_WRAPPER = 4096  # bytes before the header
+_HEADER_SIZE, _END_SIZE = 14, 4  # bytes, the latter of an end-of-track event
+# The data bytes that follow each status byte.
 _DATA_SIZE = [0] * 0x80 + [2] * 0x40 + [1] * 0x20 + [2] * 0x10 + [0, 1, 2, 1] + [0] * 12
 
 
@@ -160,7 +165,7 @@ def scan(raw: bytes) -> MidiFile:
         if (allowance := allowance - track.size) < 0:
             raise SongError(f"the file has more than the limit of {MAX_EVENTS:,} MIDI events")
         # Some programs miscount a track, or drop the tail of its end-of-track; neither loses music.
-        if end > len(raw) + 4 and not (track.system and track.system[-1].ends_track):
+        if end > len(raw) + _END_SIZE and not (track.system and track.system[-1].ends_track):
             raise SongError("the MIDI file is cut off in the middle of a track")
         tracks.append(track)
     if announced and not tracks:
@@ -171,10 +176,10 @@ def scan(raw: bytes) -> MidiFile:
 def _header_offset(raw: bytes) -> int:
     if not raw:
         raise SongError("the file is empty")
-    at = 0 if raw.startswith(b"MThd") else raw.find(b"MThd\0\0\0\6", 0, 4096)
+    at = 0 if raw.startswith(b"MThd") else raw.find(b"MThd\0\0\0\6", 0, _LONGEST_WRAPPER)
     if at < 0:
         raise SongError("this is not a MIDI file, a score or a recording")
-    if len(raw) < at + 14:
+    if len(raw) < at + _HEADER_SIZE:
         raise SongError("the MIDI file is cut off in its header")
     return at
 
@@ -266,15 +271,10 @@ def meta(kind: int, payload: bytes = b"") -> bytes:
     return bytes([META, kind]) + quantity(len(payload)) + payload
 
 
-def note(channel: int, start: int, end: int, pitch: int, velocity: int) -> list[tuple[int, bytes]]:
+def note(channel: int, start: int, end: int, pitch: int, velocity: int) -> Messages:
     """The (tick, message) of a note's press and of its release, at least a tick later."""
     press = bytes([NOTE_ON | channel, pitch, min(max(velocity, 1), 127)])
     return [(start, press), (max(end, start + 1), bytes([NOTE_OFF | channel, pitch, 0]))]
-
-
-def plainest_signature(sharps: int) -> int:
-    """The same key spelled with five flats (-5) to six sharps."""
-    return (sharps + 5) % 12 - 5
 
 
 def track_chunk(messages: Iterable[tuple[int, bytes]], end: int = 0, tail: bytes = b"") -> bytes:

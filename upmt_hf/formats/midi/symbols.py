@@ -10,6 +10,7 @@ import numpy as np
 from upmt_hf.formats.midi import smf
 from upmt_hf.theory.chords import NO_CHORD, chord_symbol, chord_tones, moved_symbol, parse_chord
 from upmt_hf.theory.keys import key_sharps, scale
+from upmt_hf.theory.spelling import split_name
 
 _LONGEST = 32  # bytes
 _DRESSED = re.compile(r"(?P<before>[\s%\[]*(?:(?i:chord):? ?)?)(?P<chord>.*?)(?P<after>[\s\]\0]*)", re.DOTALL)
@@ -135,4 +136,5 @@ def _to_xf(chord: str) -> bytes:
 
 
 def _xf_note(name: str) -> int:
-    return (name.count("#") - name.count("b") + _XF_NATURAL) << 4 | _LETTERS.index(name[0]) + 1
+    letter, alter = split_name(name)
+    return (alter + _XF_NATURAL) << 4 | _LETTERS.index(letter) + 1

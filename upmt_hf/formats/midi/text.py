@@ -2,18 +2,12 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 from typing import NamedTuple
 
 from upmt_hf.formats.midi import smf
 
 _LONGEST_NAME = 80
-# Encodings to try in turn, each with what a text must show to be believed.
-_ENCODINGS = {
-    "utf-8-sig": r"",
-    "cp932": r"[\u3041-\u30ff]|^[^\uff61-\uff9f]*[\u4e00-\u9fff]{2}[^\uff61-\uff9f]*$",  # Shift-JIS
-    "gb2312": r"[\u4e00-\u9fff]{2}",
-}
+_OLDER_ENCODINGS = ["cp1252", "cp932", "gb18030"]  # a name is too short to choose among more
 _FEWEST_LYRICS = 12  # with fewer lyric events, a karaoke file keeps its words as text
 _UNSUNG = (b"@", b"%", b"{@", b"{#")  # how karaoke headers, chord symbols and song information start
 _LINE_BREAKS = "/\\\r\n"
@@ -74,8 +68,8 @@ def _printable(text: str) -> str:
 
 
 def _encoding(data: bytes) -> str:
-    for encoding, sign in _ENCODINGS.items():
-        with suppress(UnicodeDecodeError):
-            if re.search(sign, data.decode(encoding)[:_LONGEST_NAME]):
-                return encoding
-    return "cp1252"
+    if "\ufffd" not in data.decode(errors="replace"):
+        return "utf-8-sig"
+    import chardet  # it is slow to load, and few files need it
+
+    return chardet.detect(data, include_encodings=_OLDER_ENCODINGS)["encoding"] or _OLDER_ENCODINGS[0]

@@ -5,8 +5,8 @@ import re
 
 from upmt_hf.formats.midi.reader import read_midi
 from upmt_hf.formats.score.abc import read_abc
-from upmt_hf.formats.score.playing import play
 from upmt_hf.formats.score.repeats import unfold
+from upmt_hf.formats.score.to_midi import play
 from upmt_hf.formats.song import Song
 
 SUFFIXES = frozenset({".musicxml", ".xml", ".mxl", ".abc"})

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from upmt_hf.errors import SongError
 from upmt_hf.formats.score.abc_voice import Voice
-from upmt_hf.formats.score.written import MAX_BARS, MAX_WRITTEN_NOTES, Bar, Score, Staff, check_size
+from upmt_hf.formats.score.written import MAX_WRITTEN_NOTES, Bar, Score, Staff, check_size
+from upmt_hf.formats.song import MAX_BARS
 
 MAX_TUNE_CHARACTERS = 200_000
 MAX_VOICES = 64

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Self
 
-from upmt_hf.formats.harmony import FIFTHS, Chord, signature_alter
 from upmt_hf.formats.score.repeats import passes_in, sign_in
-from upmt_hf.formats.score.written import MAX_BARS, Bar, Note, check_size
-from upmt_hf.theory.chords import moved_symbol, semitones_above_c
+from upmt_hf.formats.score.written import Bar, Note, check_size
+from upmt_hf.formats.song import MAX_BARS
+from upmt_hf.theory.chords import moved_symbol
 from upmt_hf.theory.metre import COMMON_TIME, Metre, is_compound
+from upmt_hf.theory.spelling import FIFTHS, MOST_SHARPS, moved_signature, place_of, semitones_above_c, signature_alter
+from upmt_hf.theory.symbols import ChordSymbol
 
 MAX_VERSES = 99
 
@@ -108,7 +110,7 @@ class Voice:
         found = _KEY.match("Amix" if value.startswith(("HP", "Hp")) else value)  # Highland pipes
         if found and not value.startswith(("bass", "alto", "clef")):
             mode = _MODES[(found[3] or "maj").lower()]
-            sharps = FIFTHS.index(found[1].upper()) - 1 + {"#": 7, "b": -7}.get(found[2], 0) + mode
+            sharps = place_of(found[1] + found[2]) + mode
             self.key = (sharps, mode < _MODES["mix"])
             self.signature = {} if "exp" in value.split() else {each: signature_alter(each, sharps) for each in FIFTHS}
         elif value.startswith("none"):
@@ -196,7 +198,7 @@ class Voice:
     def _mark(self, words: str, may_be_chord: bool) -> None:
         """A chord symbol, or a sign such as "D.C.", which belongs to the bar before if it follows the bar line."""
         symbol = re.sub(r"(?<=/)[a-g]", lambda bass: bass[0].upper(), words.split(";")[0].strip())
-        if may_be_chord and (Chord.parse(symbol) or symbol == "N.C."):
+        if may_be_chord and (ChordSymbol.parse(symbol) or symbol == "N.C."):
             self.bar.chords.setdefault(self.time, moved_symbol(symbol, self.shifts.get("transpose", 0)))
         elif signs := sign_in(words.lstrip("^_<>@")):
             closes = not self.time and self.bar_number and signs <= {"fine", "da capo", "dal segno"}
@@ -246,4 +248,4 @@ def _multiple(length: str) -> Fraction:
 
 
 def _transposed(sharps: int, semitones: int) -> int:
-    return sharps if semitones == 0 and abs(sharps) <= 7 else (sharps + 7 * semitones + 5) % 12 - 5
+    return sharps if semitones == 0 and abs(sharps) <= MOST_SHARPS else moved_signature(sharps, semitones)

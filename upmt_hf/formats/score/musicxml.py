@@ -11,11 +11,13 @@ from music21 import harmony, instrument, key, meter, note, stream, tempo
 from music21.musicxml.xmlToM21 import MusicXMLImporter
 
 from upmt_hf.errors import SongError
-from upmt_hf.formats.harmony import KINDS, Chord, Degree
 from upmt_hf.formats.score.document import read_document
 from upmt_hf.formats.score.repeats import passes_in, sign_in
-from upmt_hf.formats.score.written import MAX_BARS, MAX_WRITTEN_NOTES, Bar, Note, Score, Sign, Staff, check_size
+from upmt_hf.formats.score.written import MAX_WRITTEN_NOTES, Bar, Note, Score, Sign, Staff, check_size
+from upmt_hf.formats.song import MAX_BARS
 from upmt_hf.theory.metre import COMMON_TIME
+from upmt_hf.theory.spelling import MOST_SHARPS
+from upmt_hf.theory.symbols import KINDS, ChordSymbol, Degree
 
 MAX_STAVES = 64
 MAX_BEATS = 128
@@ -41,6 +43,7 @@ _OTHER_KINDS = {
     "augmented-ninth": "augmented-seventh",
 }
 _VERSE_NUMBER = re.compile(r"^\d\d?\.\s*")
+_LONGEST_CAUSE = 120  # characters
 _SIDE_STICK = 37  # for a drum that the score does not name
 
 
@@ -68,7 +71,7 @@ def read_musicxml(data: bytes) -> Score:
             for staff in _staves(root):
                 _read_staff(staff, score)
     except Exception as error:  # music21 lets any kind through
-        raise SongError(f"the MusicXML cannot be read: {' '.join(str(error).split())[:120]}") from error
+        raise SongError(f"the MusicXML cannot be read: {' '.join(str(error).split())[:_LONGEST_CAUSE]}") from error
     return score
 
 
@@ -140,7 +143,7 @@ def _read_staff(part: stream.Part, score: Score) -> None:
             time = Fraction(mark.getOffsetInHierarchy(measure))
             if isinstance(mark, meter.TimeSignature):
                 metre = (mark.numerator, mark.denominator)
-            elif isinstance(mark, key.KeySignature) and mark.sharps is not None and abs(mark.sharps) <= 7:
+            elif isinstance(mark, key.KeySignature) and mark.sharps is not None and abs(mark.sharps) <= MOST_SHARPS:
                 signature = (mark.sharps, getattr(mark, "mode", "") == "minor")
             elif isinstance(mark, tempo.MetronomeMark) and (pace := mark.getQuarterBPM()):
                 bar.tempos[time] = pace
@@ -205,4 +208,4 @@ def _symbol(chord: harmony.ChordSymbol) -> str:
         for step in chord.chordStepModifications
         if step.modType != "subtract"
     )
-    return str(Chord(root, kind if kind in KINDS else "major", degrees, bass if bass != root else ""))
+    return str(ChordSymbol(root, kind if kind in KINDS else "major", degrees, bass if bass != root else ""))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from upmt_hf.formats.score.written import MAX_BARS, Bar, Sign, check_size
+from upmt_hf.formats.score.written import Bar, Sign, check_size
+from upmt_hf.formats.song import MAX_BARS
 
 _MOST_PASSES = 99
 # What each sign is called in words. The first that matches counts, so that "D.C. al Fine" is no "Fine".

@@ -8,7 +8,6 @@ from upmt_hf.errors import SongError
 from upmt_hf.theory.metre import Metre
 
 MAX_WRITTEN_NOTES = 40_000
-MAX_BARS = 10_000  # with the repeats unfolded
 
 Sign = Literal["segno", "coda", "fine", "da capo", "dal segno"]
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from upmt_hf.music.harmony.hearing import Odds
-from upmt_hf.music.lead import Bars
+from upmt_hf.music.lead import DOWNBEAT, MID_BAR, Bars
 from upmt_hf.theory.chords import NO_CHORD, parse_chord, triad
 from upmt_hf.theory.chroma import steadiest_path
 from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
 
-_CHANGE_COSTS = {1.0: 0.1, 0.75: 0.3, 0.0: 0.8}  # in nats, on a beat of at least this metrical weight
+_CHANGE_COSTS = {DOWNBEAT: 0.1, MID_BAR: 0.3, 0.0: 0.8}  # in nats, on a beat of at least this metrical weight
 _FEWEST_SYMBOLS = 3  # fewer may be rehearsal letters
 _SYMBOL_REACH = 32 * STEPS  # a chart that stops for longer has no more to say
 

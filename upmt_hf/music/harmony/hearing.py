@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upmt_hf.music.lead import Bars
+from upmt_hf.music.lead import DOWNBEAT, MID_BAR, Bars
 from upmt_hf.music.network import Graph, score
 from upmt_hf.theory.chords import QUALITIES
 from upmt_hf.theory.chroma import Notes, chroma
@@ -17,6 +17,9 @@ OUTPUTS = len(QUALITIES) + 2  # for each beat and root: every quality of chord, 
 _RING = 0.5  # quarter notes for which even a short note stays in the ear
 _EARLY = 0.1  # quarter notes by which a player may be ahead of the beat
 _KEY_REACH = 32  # beats heard on either side
+_BASS_FADES = 8  # beats
+_NO_BASS = 128
+_BASS_WEIGHTS = {43: 1, 67: 0.3, 127: 0.3, _NO_BASS: 0}  # by pitch, with straight lines between
 # Each layer links a (beat, root) with two others: so many beats, and semitones, to either side.
 _LINKS = ((1, 0), (0, 7), (2, 0), (1, 0), (4, 0), (8, 0))
 _FROM_EACH_ROOT = (np.arange(12)[:, None] + np.arange(12)) % 12
@@ -64,7 +67,7 @@ def harmony_graph(melody: Notes, backing: Notes, bars: Bars, beats: np.ndarray) 
 
     from_root = np.concatenate([each.astype(np.float32)[:, _FROM_EACH_ROOT] for each in pitch_classes], axis=2)
     accents = bars.accent(beats)
-    plain = np.column_stack([accents == 1, accents == 0.75, held.any(axis=1), np.diff(edges)])
+    plain = np.column_stack([accents == DOWNBEAT, accents == MID_BAR, held.any(axis=1), np.diff(edges)])
     features = np.concatenate([from_root, np.repeat(plain[:, None], 12, axis=1)], axis=2, dtype=np.float32)
 
     beat, root = np.divmod(np.arange(12 * len(beats)), 12)
@@ -85,11 +88,11 @@ def _struck(notes: Notes, edges: np.ndarray) -> np.ndarray:
 def _bass(notes: Notes, edges: np.ndarray) -> np.ndarray:
     """The pitch class of each beat's lowest note, the stronger the lower it is: (beats, 12)."""
     first, last = (np.searchsorted(edges, times, side="right") for times in (notes.starts, notes.ends - 2 * _EARLY))
-    lowest = np.full(len(edges) + 1, 128)
-    for held_for in range(8):  # beats; a note held longer has faded
+    lowest = np.full(len(edges) + 1, _NO_BASS)
+    for held_for in range(_BASS_FADES):
         np.minimum.at(lowest, np.minimum(first + held_for, last), notes.pitches)
     lowest = lowest[1:-1, None]
-    return (lowest % 12 == np.arange(12)) * np.interp(lowest, [43, 67, 127, 128], [1, 0.3, 0.3, 0])
+    return (lowest % 12 == np.arange(12)) * np.interp(lowest, list(_BASS_WEIGHTS), list(_BASS_WEIGHTS.values()))
 
 
 def _surroundings(weights: np.ndarray) -> list[np.ndarray]:

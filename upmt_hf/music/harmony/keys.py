@@ -6,7 +6,7 @@ from upmt_hf.music.harmony.hearing import Odds, hear
 from upmt_hf.music.lead import Bars
 from upmt_hf.theory.chords import CHORD_TONES
 from upmt_hf.theory.chroma import NO_NOTES, Notes, chroma, steadiest_path
-from upmt_hf.theory.keys import relative_major, scale
+from upmt_hf.theory.keys import KEYS, relative_major, scale
 from upmt_hf.theory.metre import STEPS
 from upmt_hf.theory.timeline import Timeline
 
@@ -39,8 +39,8 @@ def find_tonality(
         signatures: The tonic of the major key that the file's signature stands for.
         trust: How much the signature counts.
     """
-    majors = np.argsort(relative_major(np.arange(24)), kind="stable").reshape(12, 2)
-    by_signature = np.logaddexp.reduce(odds.keys[:, majors], axis=2).clip(-_MOST_DOUBT)
+    by_notes = np.argsort(relative_major(KEYS), kind="stable").reshape(12, 2)
+    by_signature = np.logaddexp.reduce(odds.keys[:, by_notes], axis=2).clip(-_MOST_DOUBT)
     # The network hears a new key coming. The chords and the tune themselves say in which bar it arrives.
     outside = ~scale(np.arange(12)).T
     by_signature -= _FOREIGN_CHORD * np.exp(odds.chords) @ (CHORD_TONES @ outside)
@@ -51,7 +51,7 @@ def find_tonality(
     path = steadiest_path(np.add.reduceat(by_signature, downbeats).round(3), _CHANGE_COST)
 
     changed = np.diff(path, prepend=-1) != 0
-    changes, candidates = downbeats[changed], majors[path[changed]]
+    changes, candidates = downbeats[changed], by_notes[path[changed]]
     modes = np.take_along_axis(np.add.reduceat(np.exp(odds.keys), changes), candidates, axis=1)
     tonality = Timeline.of(odds.beats[changes], candidates[np.arange(len(changes)), modes.argmax(axis=1)])
 

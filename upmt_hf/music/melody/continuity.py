@@ -6,6 +6,7 @@ from upmt_hf.music.melody.texture import Columns, beside, echoes
 from upmt_hf.music.network import Graph
 
 _POSSIBLE, _PROBABLE = 0.012, 0.4  # chances at the first guess
+_LEAST_KEPT = 0.2  # of the notes
 _SPANS = np.array([(-3, 0), (0, 3), (-12, 0), (0, 12), (-32, 32)])  # quarter notes around a note
 _LAGS, _SHORTEST_LAG = 8, 7  # how many distances between repeats are tried, and the least in quarter notes
 _PASSAGES = (6, 20)  # quarter notes each way over which a repeat must hold
@@ -23,7 +24,7 @@ def line_graph(notes: np.ndarray, texture: Graph, chances: np.ndarray) -> tuple[
     Returns:
         The graph, whose groups are onsets, and the position of each of its items among the notes.
     """
-    items = np.flatnonzero(chances >= min(_POSSIBLE, np.quantile(chances, 0.8)))
+    items = np.flatnonzero(chances >= min(_POSSIBLE, np.quantile(chances, 1 - _LEAST_KEPT)))
     loudness = _loudness(notes, texture.groups)[:, items]
     notes, chances = notes.take(items), chances[items] + 1e-6
     groups = np.unique(texture.groups[items], return_inverse=True)[1]

@@ -6,8 +6,8 @@ import numpy as np
 
 from upmt_hf.formats.song import Song
 from upmt_hf.music.melody.embellishment import Embellishments, find_embellishments
-from upmt_hf.music.melody.voice import nearest
 from upmt_hf.music.time.grid import Grid
+from upmt_hf.theory.indexing import nearest
 
 _TOGETHER = 0.12  # quarter notes; just under a thirty-second, since two players each miss the beat
 _ECHO_STEPS = 12  # delays tried, each way, up to a quarter note
@@ -16,6 +16,8 @@ _THIRDS, _SIXTHS = (3, 4), (8, 9)
 _DOUBLING_RUN, _HARMONY_RUN, _PHRASE = 8, 24, 4
 # The share of a part's notes that shows it is there for nothing else. A hymn's alto is largely thirds and sixths too.
 _DOUBLING_SHARE, _HARMONY_SHARE = 0.8, 0.93
+_PHRASE_SHARE = 0.5  # of a harmony part's notes, in runs of at least a phrase
+_ECHO_REACH = 4  # melody notes on each side that an echo may copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Followers:
 def find_followers(song: Song, grid: Grid, melody: np.ndarray, embellished: Embellishments | None = None) -> Followers:
     """Find the doublings, parallel harmonies and overtones of `melody`, which indexes `song.notes` in time order.
 
-    The ornaments of a doubling follow too. Those of the melody itself are `Melody.ornaments`.
+    The ornaments of a doubling follow too. Those of the melody itself go with their `Embellishments.owners`.
     """
     embellished = embellished or find_embellishments(song, grid, plain=melody)
     leaders = np.full(len(song.notes), -1)
@@ -51,14 +53,6 @@ def find_followers(song: Song, grid: Grid, melody: np.ndarray, embellished: Embe
     is_own_ornament = is_melody[embellished.owners] & ~embellished.is_overtone
     notes = np.flatnonzero((leaders >= 0) & ~is_melody & ~is_own_ornament)
     return Followers(notes, leaders[notes], ~embellished.is_plain[notes])
-
-
-def ornaments_of(melody: np.ndarray, embellished: Embellishments) -> Followers:
-    """The grace notes and trills of the notes of `melody`."""
-    leaders = np.full(len(embellished.owners), -1)
-    leaders[melody] = np.arange(len(melody))
-    notes = np.flatnonzero((leaders < 0) & (leaders[embellished.owners] >= 0) & ~embellished.is_overtone)
-    return Followers(notes, leaders[embellished.owners[notes]], np.ones(len(notes), bool))
 
 
 def _lines_along(
@@ -87,7 +81,7 @@ def _lines_along(
     follows = (doubling_runs >= _DOUBLING_RUN) | (parallel_runs >= _HARMONY_RUN)
     follows |= doubles & own & ((intervals == 0) | (share(doubles) >= _DOUBLING_SHARE))
     follows |= doubles & (share(doubling_runs >= _PHRASE) >= _DOUBLING_SHARE)
-    in_phrases = share(np.maximum(doubling_runs, parallel_runs) >= _PHRASE) >= 0.5
+    in_phrases = share(np.maximum(doubling_runs, parallel_runs) >= _PHRASE) >= _PHRASE_SHARE
     follows |= together & in_phrases & (share(parallel | (doubling_runs >= _PHRASE)) >= _HARMONY_SHARE)
     return follows, leaders
 
@@ -96,7 +90,7 @@ def _delays(
     starts: np.ndarray, pitches: np.ndarray, parts: np.ndarray, onsets: np.ndarray, tune: np.ndarray
 ) -> np.ndarray:
     """For each note, how many quarter notes late its part copies the tune, as an echo track does; usually 0."""
-    near = (nearest(onsets, starts) + np.arange(-4, 5)[:, None]).clip(0, len(onsets) - 1)
+    near = (nearest(onsets, starts) + np.arange(-_ECHO_REACH, _ECHO_REACH + 1)[:, None]).clip(0, len(onsets) - 1)
     lags = np.rint((starts - onsets[near]) * _ECHO_STEPS).astype(int)
     copies = ((pitches - tune[near]) % 12 == 0) & (np.abs(lags) <= _ECHO_STEPS)
     sizes = np.bincount(parts)

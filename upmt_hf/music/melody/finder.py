@@ -9,7 +9,6 @@ import numpy as np
 from upmt_hf.errors import OptionError, SongError
 from upmt_hf.formats.song import Song
 from upmt_hf.music.melody import WEIGHTS, hints
-from upmt_hf.music.melody.doubling import Followers, ornaments_of
 from upmt_hf.music.melody.embellishment import Embellishments, find_embellishments
 from upmt_hf.music.melody.handover import carriers, fill_rests, join
 from upmt_hf.music.melody.parts import part_graph, stretch_of
@@ -28,6 +27,10 @@ _ALONE = 0.9  # a line with this share of its part has no accompaniment there
 _SOMEONE = 0.5  # log odds; the fitted network is too ready to hear no melody in a stretch
 _SCALE_RUN = 7  # steps one way that make a scale
 _CLEAR_LEAD = 3  # times the chances of the closest rival
+_CLEAR_CHANCE = 0.7  # in the mean, of the parts that play the melody
+_SAME_TUNE = 0.5  # of a part's notes
+_SCALE_STEP = 3  # semitones at most
+_MOST_LISTED = 20  # parts in a message
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +62,6 @@ class Melody:
     def ends(self) -> np.ndarray:
         """The tick at which each note ends, with its trill."""
         return self.embellished.ends[self.notes]
-
-    @property
-    def ornaments(self) -> Followers:
-        """The grace notes and trills, which are not among `notes`."""
-        return ornaments_of(self.notes, self.embellished)
 
     def moved_to(self, song: Song, grid: Grid, notes: np.ndarray) -> Self:
         """The same choice in an edited copy of the song, where these notes are the melody."""
@@ -169,7 +167,7 @@ def _requested(song: Song, parts: dict[int, np.ndarray], track: int | str) -> in
     if track in numbers:
         return int(track) - 1
     cause = f"part {track} is drums" if track in range(1, len(song.parts) + 1) else f"there is no part {track!r}"
-    allowed = ", ".join(map(str, numbers if len(numbers) <= 20 else [*numbers[:3], "...", numbers[-1]]))
+    allowed = ", ".join(map(str, numbers if len(numbers) <= _MOST_LISTED else [*numbers[:3], "...", numbers[-1]]))
     raise OptionError(f"{song.name}: {cause}; choose {allowed} or 'busiest'")
 
 
@@ -211,9 +209,9 @@ def _weighed(song: Song, grid: Grid, parts: dict[int, np.ndarray]) -> _Choice:
     main = int(counts.argmax())
     runner_up = next(i for i in np.argsort(-totals, kind="stable").tolist() if i != main)
     # A part that plays the same tune is no rival, however the chances are shared between them.
-    allied = np.array([_shared(top_line(part), line) >= 0.5 for part in notes]) | (counts > 0)
+    allied = np.array([_shared(top_line(part), line) >= _SAME_TUNE for part in notes]) | (counts > 0)
     support = np.nansum(chances[np.unique(stretch_of(line))][:, allied], axis=1)
-    certain = support.mean() >= 0.7 and support.sum() >= _CLEAR_LEAD * totals[~allied].max(initial=0)
+    certain = support.mean() >= _CLEAR_CHANCE and support.sum() >= _CLEAR_LEAD * totals[~allied].max(initial=0)
 
     reason = "it sounds most like a tune"
     if named[main] - named[runner_up] >= hints.DECISIVE / 2:
@@ -248,6 +246,6 @@ def _flaw(line: np.ndarray, fewest: int = MIN_NOTES) -> str | None:
     if len(moves) < 2:
         return "too few different notes to be a tune: it only repeats a pitch"
     runs = np.diff(np.flatnonzero(np.diff(np.sign(moves), prepend=0, append=0)))
-    if len(runs) <= 2 and runs.min() >= _SCALE_RUN and np.abs(moves).max() <= 3:
+    if len(runs) <= 2 and runs.min() >= _SCALE_RUN and np.abs(moves).max() <= _SCALE_STEP:
         return "the notes are a scale, not a tune"
     return None

@@ -6,12 +6,15 @@ import numpy as np
 
 from upmt_hf.formats.midi.text import plain_words
 from upmt_hf.formats.song import Song
-from upmt_hf.music.melody.voice import nearest
 from upmt_hf.music.time.grid import Grid
+from upmt_hf.theory.indexing import nearest
 
 DECISIVE = 8.0
 _MIN_SYLLABLES = 12
 _SUNG_WITHIN = 0.13  # quarter notes
+_LYRICS = 1.5 * DECISIVE
+_SUNG_SHARES, _USED_SHARES = (0.6, 0.95), (0.3, 0.9)  # of syllables and of notes, between which their weight rises
+_SUPPORTING = -3.0
 
 
 def _words(whole: str, anywhere: str = "") -> re.Pattern[str]:
@@ -29,7 +32,7 @@ _NAMES = [
             r"drums? perc\w* toms? s?fx left lh lower descant",
             "伴奏 和声 副旋律 ベース コーラス ハモ サブ 반주 аккомп",
         ),
-        -3.0,
+        _SUPPORTING,
     ),
     (_words(r"chorus choir chor choeurs? coro oohs? aahs? (voice|voix|voz|voce)\s([2-9]|i[iv]+)"), 0.0),
     (_MELODY, DECISIVE),
@@ -84,4 +87,4 @@ def lyrics_weight(syllables: np.ndarray, onsets: np.ndarray) -> float:
     paired = len(np.unique(notes[np.abs(onsets[notes] - syllables) <= _SUNG_WITHIN]))
     sung, used = paired / len(syllables), paired / len(onsets)
     # A singer has a note for every syllable, but may have more notes than syllables.
-    return float(1.5 * DECISIVE * np.interp(sung, [0.6, 0.95], [0, 1]) * np.interp(used, [0.3, 0.9], [0, 1]))
+    return float(_LYRICS * np.interp(sung, _SUNG_SHARES, [0, 1]) * np.interp(used, _USED_SHARES, [0, 1]))

@@ -6,12 +6,13 @@ from upmt_hf.music.melody.voice import best_of_groups, onset_groups
 from upmt_hf.music.network import Graph
 
 STRETCH = 4  # quarter notes
+_EARLY = 0.125  # quarter notes
 _SLOTS = 4  # moments in a quarter note at which the parts are compared
 
 
 def stretch_of(notes: np.ndarray) -> np.ndarray:
     """The stretch of each note. One that is a little early counts as on time."""
-    return ((notes["start"] + 0.125) // STRETCH).astype(int)
+    return ((notes["start"] + _EARLY) // STRETCH).astype(int)
 
 
 def part_graph(parts: list[np.ndarray]) -> tuple[Graph, np.ndarray]:

@@ -12,6 +12,7 @@ _SINGLE_LINE = 0.9  # of the notes on top
 _SMOOTH = 0.85  # of the top notes neither under a held note nor a wide leap away
 _WIDE_LEAP = 10  # semitones
 _OVERLAP = 0.3  # quarter notes; more than legato
+_HELD_NOTES = 4  # back that may still cover a note
 _LIKELY, _LIKELY_ACCOMPANIED = 0.4, 0.3  # chances; a missed note stays old in a new tune, which is the worse error
 _LEAST_KEPT = 0.2  # of the onsets, so that a piece with no clear tune still gives its likeliest notes
 
@@ -42,7 +43,7 @@ def separate(notes: np.ndarray, *, accompanied: bool) -> np.ndarray:
 def _covered(line: np.ndarray) -> np.ndarray:
     """Which notes start under one of the last few while it is still held, and not just by a generous legato."""
     covered = np.zeros(len(line), bool)
-    for back in range(1, 5):
+    for back in range(1, _HELD_NOTES + 1):
         earlier, later = line[:-back], line[back:]
         drop = earlier["pitch"] - later["pitch"]
         is_legato = (drop < _WIDE_LEAP) & (later["end"] - earlier["end"] > _OVERLAP / 2)

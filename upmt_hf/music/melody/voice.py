@@ -59,8 +59,3 @@ def best_of_groups(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def top_line(notes: np.ndarray) -> np.ndarray:
     """The highest note of each onset."""
     return notes.take(best_of_groups(onset_groups(notes), notes["pitch"]))
-
-
-def nearest(onsets: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """For each time, the position of the closest of the increasing onsets."""
-    return np.searchsorted((onsets[1:] + onsets[:-1]) / 2, times)

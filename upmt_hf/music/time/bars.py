@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from upmt_hf.errors import SongError
+from upmt_hf.formats.song import MAX_BARS
 from upmt_hf.music.lead import Bars
 from upmt_hf.theory.chroma import Notes, chroma
 from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length, is_compound
-
-MAX_BARS = 10_000
 
 Signatures = dict[int, Metre]  # by the step at which each starts, in time order
 
@@ -17,6 +16,12 @@ Signatures = dict[int, Metre]  # by the step at which each starts, in time order
 _ODD_BAR_COST = 5.0
 _HINT = 3.0
 _CLEAR_LEAD = 0.7  # for each bar
+
+_HARMONY, _LENGTH = 2, 1.5  # how much they count as evidence, beside a low note
+_EARLY, _ON_BEAT = 0.05, 0.15  # beats by which a chord may come early, and a note be off
+_RING, _LONG = 0.5, 4  # quarter notes: the least and the most for which a note counts
+_DEEP = 24  # semitones under the middle pitch, past which a note is no more of a bass
+_MOST_BEATS = 13  # in an odd bar
 
 
 def main_metre(signatures: Signatures, end: int) -> Metre:
@@ -102,18 +107,18 @@ def _downbeat_evidence(notes: Notes, metres: list[Metre]) -> tuple[int, np.ndarr
     steps = math.gcd(beat_length(metres[0]) if is_compound(metres[0]) else STEPS, *map(bar_length, metres))
     (starts, ends, pitches), beat = notes, steps / STEPS
     beats = int(starts[-1] / beat + 0.5) + 1
-    heard = chroma(starts, np.maximum(ends, starts + 0.5), pitches, (np.arange(-2, beats + 2) - 0.05) * beat)
+    heard = chroma(starts, np.maximum(ends, starts + _RING), pitches, (np.arange(-2, beats + 2) - _EARLY) * beat)
     pairs = np.sqrt(heard[:-1] + heard[1:])
     pairs /= np.linalg.norm(pairs, axis=1, keepdims=True) + 1e-9
     change = (pairs[2:] * (pairs[2:] - pairs[:-2])).sum(axis=1)[:beats]
 
     nearest = np.rint(starts / beat).astype(int)
-    on_beat = np.abs(starts / beat - nearest) < 0.15
-    weight = np.sqrt(np.bincount(nearest, on_beat * np.minimum(ends - starts, 4), beats))
+    on_beat = np.abs(starts / beat - nearest) < _ON_BEAT
+    weight = np.sqrt(np.bincount(nearest, on_beat * np.minimum(ends - starts, _LONG), beats))
     depth = np.zeros(beats + 2)
-    np.maximum.at(depth, nearest[on_beat] + 1, (np.median(pitches) - pitches[on_beat]).clip(0, 24))
+    np.maximum.at(depth, nearest[on_beat] + 1, (np.median(pitches) - pitches[on_beat]).clip(0, _DEEP))
     bass = depth[1:-1] - (depth[:-2] + depth[2:]) / 2
-    return steps, _standard(2 * _standard(change) + 1.5 * _standard(weight) + _standard(bass)).round(6)
+    return steps, _standard(_HARMONY * _standard(change) + _LENGTH * _standard(weight) + _standard(bass)).round(6)
 
 
 def _standard(values: np.ndarray) -> np.ndarray:
@@ -123,7 +128,7 @@ def _standard(values: np.ndarray) -> np.ndarray:
 def _best_lines(evidence: np.ndarray, openings: dict[int, float]) -> tuple[float, list[int]]:
     """The best total and its beats. `openings` scores each beat of the bar before beat 0 as a bar line."""
     count, totals = len(openings), dict(openings)
-    lengths = dict.fromkeys(range(2, min(count + 3, 14)), _ODD_BAR_COST) | {count: 0.0}
+    lengths = dict.fromkeys(range(2, min(count + 2, _MOST_BEATS) + 1), _ODD_BAR_COST) | {count: 0.0}
     previous = {}
     for line, gain in enumerate(evidence.tolist()):
         reachable = ((totals[line - n] - cost, line - n) for n, cost in lengths.items() if n <= line or n == count)

@@ -8,19 +8,33 @@ import numpy as np
 
 from upmt_hf.errors import OptionError, SongError
 from upmt_hf.formats.midi import smf
-from upmt_hf.formats.song import Song
+from upmt_hf.formats.song import MAX_QUARTERS, Song
 from upmt_hf.music.lead import Bars
 from upmt_hf.music.time import bars, pulse
 from upmt_hf.music.time.bars import Signatures
 from upmt_hf.music.time.clock import Clock, clock_through, written_clock
 from upmt_hf.theory.chroma import Notes
+from upmt_hf.theory.indexing import strictly_increasing
 from upmt_hf.theory.metre import COMMON_TIME, STEPS, Metre, bar_length, beat_length, is_compound
 
-MAX_QUARTERS = 40_000
 MAX_FREE_HOURS = 2
 
 _MARGIN = 16  # quarter notes of grid after the last note
 _USUAL_METRES = [COMMON_TIME, (3, 4)]
+_FINEST_UNIT = 5  # of a time signature, as a power of two
+_ON_AN_EIGHTH = 0.1  # eighths by which a time signature may miss one
+_EARLY = 0.1  # seconds by which the first note may come before its beat
+_EXACT_ONSETS, _NEARLY_ALL = 0.3, 0.9  # the share above chance, and the share at most, that shows a sequenced file
+_SMPTE_CHANCE = 0.05
+
+# For snapping. Prices and errors are squared steps.
+_SIXTEENTH, _TRIPLET, _SEXTUPLET = STEPS // 4, STEPS // 3, STEPS // 6
+_DIVISIONS = (_SIXTEENTH, _TRIPLET, _SEXTUPLET, 1)
+_SHARED_STEP, _FINEST_PRICE = 4, 2.4
+_CLEARLY_BETTER = 0.3
+_DOUBT = 4  # beats that are counted as straight, so that a few prove no swing
+# The price of a division at two shares of the beats that prefer it, with a straight line between.
+_TRIPLET_PRICE, _SEXTUPLET_PRICE = ([0.25, 0.65], [0.9, -0.9]), ([0.08, 0.2], [1.6, 0.1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +89,7 @@ def _find_grid(song: Song, metre: Metre | None) -> Grid:
 
     # A file that was only stretched still has its time signatures on beats.
     marks = heard.quarters(clock.ticks(np.array([*written] or [0]) / STEPS))
-    stretched = np.abs(2 * marks - np.rint(2 * marks)).max() < 0.1
+    stretched = np.abs(2 * marks - np.rint(2 * marks)).max() < _ON_AN_EIGHTH
     if stretched and len(written) > 1 and not metre:
         moved = dict(zip((np.rint(2 * marks).astype(int) * STEPS // 2).tolist(), written.values(), strict=True))
         return _grid(song, notes, heard, moved, estimated=True)
@@ -87,7 +101,8 @@ def _find_grid(song: Song, metre: Metre | None) -> Grid:
 
 def _written_signatures(song: Song, clock: Clock) -> Signatures:
     """The file's valid time signatures. One beat a bar throughout is how programs say that they do not know."""
-    valid = {tick: (d[0], 2 ** d[1]) for tick, d in song.metas(smf.METRE) if len(d) > 1 and d[0] and d[1] <= 5}
+    written = [(tick, *data[:2]) for tick, data in song.metas(smf.METRE) if len(data) > 1]
+    valid = {tick: (count, 2**power) for tick, count, power in written if count and power <= _FINEST_UNIT}
     if set(valid.values()) <= {(1, 4)}:
         return {}
     return {0: COMMON_TIME} | dict(zip(clock.steps(np.array([*valid])).tolist(), valid.values(), strict=True))
@@ -130,7 +145,7 @@ def _heard_clock(song: Song, notes: np.ndarray, grid: Grid, written: Signatures,
     if beats is None:
         beats = pulse.drifting_beats(onsets, compound)
     # Beats are counted from the last one before the music.
-    numbers = np.arange(len(beats)) - (np.searchsorted(beats, onsets.times[0] - 0.1) - 1)
+    numbers = np.arange(len(beats)) - (np.searchsorted(beats, onsets.times[0] - _EARLY) - 1)
     wide = clock_through(grid.knot_ticks, grid.knot_quarters)
     return clock_through(np.interp(beats / pace, wide.knot_quarters, wide.knot_ticks), numbers * beat)
 
@@ -138,25 +153,26 @@ def _heard_clock(song: Song, notes: np.ndarray, grid: Grid, written: Signatures,
 def _is_sequenced(song: Song, starts: np.ndarray) -> bool:
     """Whether far more onsets lie exactly on sixteenths and triplets than would by chance."""
     steps = np.unique(starts) * STEPS
-    exact = (np.abs(steps - np.rint(steps)) < 1e-4) & ((np.rint(steps) % 3 == 0) | (np.rint(steps) % 4 == 0))
-    chance = 6 / song.file.division if song.file.division > 0 else 0.05
-    return bool(exact.mean() >= min(0.3 + chance, 0.9))
+    places = [step for step in range(STEPS) if step % _SIXTEENTH == 0 or step % _TRIPLET == 0]
+    exact = (np.abs(steps - np.rint(steps)) < 1e-4) & np.isin(np.rint(steps) % STEPS, places)
+    chance = len(places) / song.file.division if song.file.division > 0 else _SMPTE_CHANCE
+    return bool(exact.mean() >= min(_EXACT_ONSETS + chance, _NEARLY_ALL))
 
 
 def snap(quarters: np.ndarray) -> np.ndarray:
     """Melody onsets as strictly increasing steps. Each beat takes the plainest division that explains its notes."""
     exact = quarters * STEPS
     beat = np.unique(np.floor(quarters + 1 / STEPS), return_inverse=True)[1]
-    options = [np.rint(exact / unit).astype(int) * unit for unit in (3, 4, 2, 1)]
-    errors = np.array([np.bincount(beat, (s - exact) ** 2 + 4 * np.append(False, np.diff(s) == 0)) for s in options])
+    options = [np.rint(exact / unit).astype(int) * unit for unit in _DIVISIONS]
+    misses = [(steps - exact) ** 2 + _SHARED_STEP * np.append(False, np.diff(steps) == 0) for steps in options]
+    errors = np.array([np.bincount(beat, each) for each in misses])
     steps = np.choose(np.argmin(errors + _oddness(*errors[:3])[:, None], axis=0)[beat], options)
-    order = np.arange(len(steps))
-    return np.maximum.accumulate(steps - order) + order
+    return strictly_increasing(steps)
 
 
 def _oddness(sixteenths: np.ndarray, triplets: np.ndarray, sextuplets: np.ndarray) -> np.ndarray:
     """The price of each division, given its error in every beat. In a song that swings, triplets are the plain one."""
-    disputed = np.abs(triplets - sixteenths) > 0.3
-    swing = np.sum(disputed & (triplets < sixteenths)) / (disputed.sum() + 4)
-    shuffle = np.sum(sextuplets + 0.3 < np.minimum(sixteenths, triplets)) / (len(sextuplets) + 4)
-    return np.array([0, np.interp(swing, [0.25, 0.65], [0.9, -0.9]), np.interp(shuffle, [0.08, 0.2], [1.6, 0.1]), 2.4])
+    disputed = np.abs(triplets - sixteenths) > _CLEARLY_BETTER
+    swing = np.sum(disputed & (triplets < sixteenths)) / (disputed.sum() + _DOUBT)
+    shuffle = np.sum(sextuplets + _CLEARLY_BETTER < np.minimum(sixteenths, triplets)) / (len(sextuplets) + _DOUBT)
+    return np.array([0, np.interp(swing, *_TRIPLET_PRICE), np.interp(shuffle, *_SEXTUPLET_PRICE), _FINEST_PRICE])

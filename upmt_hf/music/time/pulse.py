@@ -20,6 +20,24 @@ _UNUSUAL_COST = 0.6  # for each onset, at twice or half the usual length
 _CHANGE_COST = 600.0  # times the squared log ratio of neighbouring beats
 _STEADY = 0.6  # mean cosine of the onsets' phases on an even pulse
 _ON_TIME = 4.0  # log-odds of an onset on the grid against one between its places
+_SUDDEN = 0.12  # the log ratio past which a change costs in proportion only, so that a fermata stays possible
+_SUGGESTED, _SAME_LENGTH = 0.5, 0.005  # log-odds an onset for a length that the file suggests, and within what share
+_BEAT_LENGTHS = 64  # that are tried for a drifting beat
+_SPECTRUM_RATE, _FASTEST_PULSE = 64, 16  # a second
+_PULSE_TOLERANCES = (0.3, 0.2, 0.15)  # of a pulse, in each round of fitting it
+
+# What an onset's weight gains from the log of its notes, of their length and of the gaps around it, and from velocity.
+_FULL, _LONG, _GAP_AFTER, _GAP_BEFORE, _LOUD = 0.8, 1.3, 1.2, 0.6, 0.03
+_HEARD_GAPS, _HEARD_LENGTHS, _EDGE_GAP = (0.05, 1), (0.05, 2), 0.5
+_BASS_REACH, _WEIGHT_REACH = 3, 5  # onsets on each side among which one is the lowest, and against which it is weighed
+_HEAVIEST = 2.5
+
+# For judging the file's grid.
+_SHIFTS = 48  # of a quarter note
+_GRID_SLACK = 0.035  # quarter notes
+_WEIGHT_SHARE = 0.4  # how much more than once an onset counts, for each unit of its weight
+_LEAST_FIT, _SHARE_OF_BEST = 0.4, 0.6
+
 # Ways to divide a beat: (place in the beat, share of onsets there, how much their weight counts).
 _DUPLE = ((0, 0.45, 1.3), (1 / 2, 0.3, 0.4), (1 / 4, 0.11, 0.0), (3 / 4, 0.14, 0.0))
 _TRIPLE = ((0, 0.45, 1.3), (1 / 3, 0.1, 0.0), (2 / 3, 0.2, 0.0))
@@ -52,27 +70,28 @@ class Onsets:
         first = np.flatnonzero(np.diff(starts, prepend=-np.inf) > _TOGETHER)
         sizes = np.diff(first, append=len(starts))
         times = np.add.reduceat(starts, first) / sizes
-        gaps = np.log(np.diff(times, prepend=times[0] - 0.5, append=times[-1] + 0.5).clip(0.05, 1))
-        lengths = np.log(np.maximum.reduceat(ends - starts, first).clip(0.05, 2))
-        weights = 0.8 * np.log(sizes) + 1.3 * lengths + 1.2 * gaps[1:] + 0.6 * gaps[:-1]
-        weights += 0.03 * np.maximum.reduceat(velocities, first)
+        gaps = np.log(np.diff(times, prepend=times[0] - _EDGE_GAP, append=times[-1] + _EDGE_GAP).clip(*_HEARD_GAPS))
+        lengths = np.log(np.maximum.reduceat(ends - starts, first).clip(*_HEARD_LENGTHS))
+        weights = _FULL * np.log(sizes) + _LONG * lengths + _GAP_AFTER * gaps[1:] + _GAP_BEFORE * gaps[:-1]
+        weights += _LOUD * np.maximum.reduceat(velocities, first)
         lowest = np.minimum.reduceat(pitches, first)
-        around = sliding_window_view(np.pad(lowest, 3, mode="edge"), 7)
-        weights += lowest < np.delete(around, 3, axis=1).min(axis=1)
-        return cls(times, (weights - _smooth(weights, 5)).clip(-2.5, 2.5))
+        around = sliding_window_view(np.pad(lowest, _BASS_REACH, mode="edge"), 2 * _BASS_REACH + 1)
+        weights += lowest < np.delete(around, _BASS_REACH, axis=1).min(axis=1)
+        return cls(times, (weights - _smooth(weights, _WEIGHT_REACH)).clip(-_HEAVIEST, _HEAVIEST))
 
 
 def is_in_time(onsets: Onsets, quarters: np.ndarray) -> bool:
     """Whether a grid explains the onsets, given where in its bars they fall, about as well as any shift of it does."""
-    shifts = np.arange(48) / 48
-    folded = np.bincount(np.rint(quarters * 48).astype(int) % 48, 1 + 0.4 * onsets.weights, 48)
+    shifts = np.arange(_SHIFTS) / _SHIFTS
+    folded = np.bincount(np.rint(quarters * _SHIFTS).astype(int) % _SHIFTS, 1 + _WEIGHT_SHARE * onsets.weights, _SHIFTS)
     distances = (shifts[:, None] - shifts + 0.5) % 1 - 0.5
-    near = np.exp(-0.5 * (distances / 0.035) ** 2) @ folded
+    near = np.exp(-0.5 * (distances / _GRID_SLACK) ** 2) @ folded
     near = near / near.mean() - 1
-    fits = np.max(
-        [sum(share * np.roll(near, -round(48 * place)) for place, share, _ in way) for way in (_DUPLE, _TRIPLE)], axis=0
+    duple, triple = (
+        sum(share * np.roll(near, -round(_SHIFTS * place)) for place, share, _ in way) for way in (_DUPLE, _TRIPLE)
     )
-    return bool(fits[0] > 0.4 and fits[0] > 0.6 * fits.max())
+    fits = np.maximum(duple, triple)
+    return bool(fits[0] > _LEAST_FIT and fits[0] > _SHARE_OF_BEST * fits.max())
 
 
 def steady_beats(onsets: Onsets, compound: bool, likely: np.ndarray) -> np.ndarray | None:
@@ -93,7 +112,7 @@ def steady_beats(onsets: Onsets, compound: bool, likely: np.ndarray) -> np.ndarr
         length = pulses * pulse
         starts = origin + pulse * np.arange((first - origin) // pulse - pulses, (last - origin) // pulse + 2 * pulses)
         scores = np.bincount(np.arange(len(starts)) % pulses, evidence.fit(starts, np.array(length)))
-        score = scores.max() + 0.5 * len(onsets.times) * np.isclose(length, likely, rtol=0.005).any()
+        score = scores.max() + _SUGGESTED * len(onsets.times) * np.isclose(length, likely, rtol=_SAME_LENGTH).any()
         if score > best_score:
             best, best_score = starts[scores.argmax() :: pulses], score
     return best
@@ -102,10 +121,10 @@ def steady_beats(onsets: Onsets, compound: bool, likely: np.ndarray) -> np.ndarr
 def drifting_beats(onsets: Onsets, compound: bool) -> np.ndarray:
     """The likeliest beats whose tempo changes gradually (Viterbi over each beat's end and length)."""
     evidence = _Evidence(onsets, compound)
-    spans = np.unique(np.geomspace(_SHORTEST / _FRAME, _LONGEST / _FRAME, 64).round().astype(int))
+    spans = np.unique(np.geomspace(_SHORTEST / _FRAME, _LONGEST / _FRAME, _BEAT_LENGTHS).round().astype(int))
     kinds, lengths = np.arange(len(spans)), spans * _FRAME
     ratios = np.abs(np.log(spans[:, None] / spans))
-    changes = (_CHANGE_COST * ratios * np.minimum(ratios, 0.12)).astype(np.float32)  # a fermata must stay possible
+    changes = (_CHANGE_COST * ratios * np.minimum(ratios, _SUDDEN)).astype(np.float32)
     origin = onsets.times[0] - 2 * _LONGEST
     frames = int((onsets.times[-1] + 2 * _LONGEST - origin) / _FRAME)
 
@@ -135,7 +154,7 @@ def drifting_beats(onsets: Onsets, compound: bool) -> np.ndarray:
 class _Evidence:
     """The onsets as curves over time, from which any beat's likelihood is read off."""
 
-    _RATE = 250
+    _RATE = 250  # frames a second
 
     def __init__(self, onsets: Onsets, compound: bool) -> None:
         self.ways = (_COMPOUND,) if compound else (_DUPLE, _TRIPLE, _SHUFFLE)
@@ -163,14 +182,13 @@ class _Evidence:
 
 def _lattice(times: np.ndarray) -> tuple[float, float] | None:
     """The origin and spacing of one even pulse on which most onsets lie, from the peak of their spectrum."""
-    rate = 64
-    train = np.bincount(np.rint((times - times[0]) * rate).astype(int))
-    size = 1 << (4 * max(len(train), rate)).bit_length()
-    frequencies = np.fft.rfftfreq(size, 1 / rate)
-    strengths = np.abs(np.fft.rfft(train, size)) * ((frequencies > 1 / _LONGEST) & (frequencies < 16))
+    train = np.bincount(np.rint((times - times[0]) * _SPECTRUM_RATE).astype(int))
+    size = 1 << (4 * max(len(train), _SPECTRUM_RATE)).bit_length()
+    frequencies = np.fft.rfftfreq(size, 1 / _SPECTRUM_RATE)
+    strengths = np.abs(np.fft.rfft(train, size)) * ((frequencies > 1 / _LONGEST) & (frequencies < _FASTEST_PULSE))
     pulse = 1 / frequencies[strengths.argmax()]
     origin = np.angle(np.exp(2j * np.pi * times / pulse).sum()) / (2 * np.pi) * pulse
-    for tolerance in (0.3, 0.2, 0.15):
+    for tolerance in _PULSE_TOLERANCES:
         places = (times - origin) / pulse
         numbers = np.rint(places)
         close = np.abs(places - numbers) < tolerance

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upmt_hf.formats.harmony import Chord
-from upmt_hf.formats.midi import smf
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
+from upmt_hf.music.words import has_spaces
 from upmt_hf.render.sheet.measures import Measure, lay_measures
 from upmt_hf.render.sheet.spelling import Spelling, spell
 from upmt_hf.render.sheet.timing import EIGHTH, STEP
 from upmt_hf.theory.chords import chord_symbol
-from upmt_hf.theory.keys import key_sharps
+from upmt_hf.theory.indexing import latest
+from upmt_hf.theory.keys import KEYS, is_minor, key_sharps
+from upmt_hf.theory.symbols import ChordSymbol
 
 _TEMPO_CHANGE = 0.1  # a smaller share is rubato, and gets no mark
 
@@ -53,7 +54,7 @@ class Chart:
     keys: dict[int, tuple[int, bool]]
     tempos: dict[int, int]
     sections: dict[int, str]
-    chords: list[dict[int, Chord | None]]
+    chords: list[dict[int, ChordSymbol | None]]
     height: int
 
 
@@ -64,20 +65,20 @@ def draw_up(analysis: Analysis, brackets: Sequence[Bracket]) -> Chart:
     starts = np.array([measure.start for measure in measures])
 
     def measure_at(steps: np.ndarray | int) -> np.ndarray:
-        return np.maximum(np.searchsorted(starts, np.multiply(steps, STEP), side="right") - 1, 0)
+        return latest(starts, steps * STEP)
 
     keys = lead.tonality.at(np.maximum(starts // STEP, lead.onsets[0]))
     sharps = _signatures(analysis)
     times, chords = _chords(analysis, sharps)
     of_notes = keys[measure_at(lead.onsets)]
-    under_notes = [chords[index] for index in np.searchsorted(times, lead.onsets * STEP, side="right") - 1]
+    under_notes = [chords[index] for index in latest(times, lead.onsets * STEP)]
     sections = {int(measure_at(each.start)): each.label + " (chorus)" * each.chorus for each in lead.sections}
     return Chart(
         measures,
-        spell(lead.pitches, sharps[of_notes], of_notes >= 12, under_notes),
+        spell(lead.pitches, sharps[of_notes], is_minor(of_notes), under_notes),
         _syllables(analysis.words),
         [bracket for bracket in brackets if bracket.notes],
-        {index: (int(sharps[keys[index]]), bool(keys[index] >= 12)) for index in _changes(sharps[keys])},
+        {index: (int(sharps[keys[index]]), bool(is_minor(keys[index]))) for index in _changes(sharps[keys])},
         _tempos(lead, measure_at(lead.onsets)),
         sections if len(sections) > 1 else {},
         _chords_by_measure(measures, times, chords, sections),
@@ -91,12 +92,11 @@ def _changes(values: np.ndarray) -> list[int]:
 
 def _signatures(analysis: Analysis) -> np.ndarray:
     """The sharps of each of the 24 keys. Between F sharp and G flat, and the like, the file's own signature decides."""
-    written = [int.from_bytes(data[:1], signed=True) for _, data in analysis.song.metas(smf.KEY)]
-    chosen = {sharps % 12: sharps for sharps in written if abs(sharps) <= 7}
-    return np.array([chosen.get(key_sharps(key) % 12, key_sharps(key)) for key in range(24)])
+    chosen = {sharps % 12: sharps for _, sharps in analysis.song.key_signatures}
+    return np.array([chosen.get(key_sharps(key) % 12, key_sharps(key)) for key in KEYS.tolist()])
 
 
-def _chords(analysis: Analysis, sharps: np.ndarray) -> tuple[np.ndarray, list[Chord | None]]:
+def _chords(analysis: Analysis, sharps: np.ndarray) -> tuple[np.ndarray, list[ChordSymbol | None]]:
     """When each chord starts, from before the song. Written symbols say more than heard chords, so they come first."""
     lead = analysis.lead
     if written := analysis.song.chord_symbols:
@@ -105,14 +105,14 @@ def _chords(analysis: Analysis, sharps: np.ndarray) -> tuple[np.ndarray, list[Ch
         steps = lead.harmony.starts
         symbols = list(map(chord_symbol, lead.harmony.values, sharps[lead.tonality.at(steps)]))
     times = np.rint(steps * STEP / EIGHTH).astype(int) * EIGHTH
-    return np.append(np.iinfo(int).min, times), [None, *map(Chord.parse, symbols)]
+    return np.append(np.iinfo(int).min, times), [None, *map(ChordSymbol.parse, symbols)]
 
 
 def _chords_by_measure(
-    measures: list[Measure], times: np.ndarray, chords: list[Chord | None], sections: dict[int, str]
-) -> list[dict[int, Chord | None]]:
+    measures: list[Measure], times: np.ndarray, chords: list[ChordSymbol | None], sections: dict[int, str]
+) -> list[dict[int, ChordSymbol | None]]:
     """Each change of chord, and the chord that a section opens on even if it is no change."""
-    found: list[dict[int, Chord | None]] = []
+    found: list[dict[int, ChordSymbol | None]] = []
     shown = None
     for index, measure in enumerate(measures):
         start, end = measure.start + measure.figures[0].start, measure.start + measure.figures[-1].end
@@ -139,7 +139,7 @@ def _tempos(lead: Lead, measures: np.ndarray) -> dict[int, int]:
 def _syllables(words: Sequence[str]) -> list[Syllable | None]:
     """Files tell where words end by hyphens within them or by spaces between them, or else not at all."""
     sung = [note for note, word in enumerate(words) if word.strip(" -")]
-    spaced = any(words[note] != words[note].strip() for note in sung)
+    spaced = has_spaces([words[note] for note in sung])
     found: list[Syllable | None] = [None] * len(words)
     joined_before = False
     for note, following in zip(sung, [*(words[note] for note in sung[1:]), " "], strict=False):

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from xml.etree.ElementTree import Element, indent, tostring
 
-from upmt_hf.formats.harmony import KINDS, Chord
 from upmt_hf.render.sheet.chart import Chart
 from upmt_hf.render.sheet.measures import PLAIN_VALUES, Figure, Measure, written_beat
-from upmt_hf.render.sheet.spelling import Accidentals, split_name
+from upmt_hf.render.sheet.spelling import Accidentals
 from upmt_hf.render.sheet.timing import QUARTER
 from upmt_hf.theory.metre import Metre
+from upmt_hf.theory.spelling import split_name
+from upmt_hf.theory.symbols import KINDS, ChordSymbol
 
 BRACKET_COLOUR = "#B34700"
 
@@ -19,6 +20,7 @@ _PROLOGUE = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE score-partwise PUBLIC "-//Recordare//DTD MusicXML 4.0 Partwise//EN" "http://www.musicxml.org/dtds/partwise.dtd">
 """
 _PAGE_WIDTH, _PAGE_HEIGHT = 1200, 1697  # A4, in tenths of a staff space
+_TITLE, _SUBTITLE = (22, 60), (13, 120)  # size in points, and tenths from the top
 # Each clef's sign, line and octave change, after the lowest middle pitch that it serves.
 _CLEFS = ((83, ("G", 2, 1)), (61, ("G", 2, 0)), (52, ("G", 2, -1)), (0, ("F", 4, 0)))
 
@@ -80,7 +82,7 @@ def _credits(title: str, subtitle: str, apart: bool) -> list[Element]:
     centred = {"default_x": str(_PAGE_WIDTH // 2), "justify": "center", "valign": "top"}
     lines = [
         _tag("credit-words", text, font_size=size, default_y=_PAGE_HEIGHT - down, **centred)
-        for text, size, down in ((title, 22, 60), (subtitle, 13, 120))
+        for text, (size, down) in ((title, _TITLE), (subtitle, _SUBTITLE))
         if text
     ]
     if apart or len(lines) < 2:
@@ -172,7 +174,7 @@ def _bracket(end: str, offset: int = 0) -> Element:
     return _direction(line, _tag("offset", offset) if offset else None)
 
 
-def _harmony(chord: Chord | None, offset: int) -> Element:
+def _harmony(chord: ChordSymbol | None, offset: int) -> Element:
     later = _tag("offset", offset) if offset else None
     if chord is None:
         root = _tag("root", _tag("root-step", "C", text=""))

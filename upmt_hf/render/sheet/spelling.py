@@ -1,15 +1,17 @@
-"""The letter and accidental of each note. A spelling is a place on the line of fifths: F is -1, C 0 and F# 6."""
+"""The letter and accidental of each note of a sheet, from its place on the line of fifths (`theory.spelling`)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from upmt_hf.formats.harmony import FIFTHS, Chord, signature_alter
+from upmt_hf.theory.spelling import note_at, place_from, place_of, signature_alter
+from upmt_hf.theory.symbols import ChordSymbol
 
-_FLATTEST, _SHARPEST = -8, 12  # F flat and B sharp: beyond them lie double accidentals
+_FLATTEST, _SHARPEST = place_of("Fb"), place_of("B#")  # beyond them lie double accidentals
 _SCALE = range(-1, 6)  # a key signature's notes, in fifths above its major tonic
 _CHROMATIC = {False: -4, True: -3}  # the flattest note that is usual in a major and in a minor key, likewise
 _RAISED, _LOWERED = 6, -6  # the flattest of the five raised notes, and of the five lowered ones
+_CHORD_TONES = {False: -6, True: -3}  # the flattest tone above a chord's root, by whether the chord is augmented
 _SIGNS = {-1: "flat", 0: "natural", 1: "sharp"}
 
 
@@ -47,40 +49,30 @@ class Accidentals:
         return _SIGNS[note.alter]
 
 
-def spell(pitches: np.ndarray, sharps: np.ndarray, minor: np.ndarray, chords: list[Chord | None]) -> list[Spelling]:
+def spell(
+    pitches: np.ndarray, sharps: np.ndarray, minor: np.ndarray, chords: list[ChordSymbol | None]
+) -> list[Spelling]:
     """Spell each note for its key signature; outside it, for its chord, or else for the semitone that it leads to."""
     steps = np.append(np.diff(pitches), 0).tolist()
     notes = zip(pitches.tolist(), steps, sharps.tolist(), minor.tolist(), chords, strict=True)
     return [_spelling(note[0], _fifths(*note)) for note in notes]
 
 
-def split_name(name: str) -> tuple[str, int]:
-    """The letter and alteration of a name such as "Bb"."""
-    return name[0], name.count("#") - name.count("b")
-
-
-def _fifths(pitch: int, step: int, sharps: int, minor: bool, chord: Chord | None) -> int:
-    usual = _from(sharps + _CHROMATIC[minor], pitch)
+def _fifths(pitch: int, step: int, sharps: int, minor: bool, chord: ChordSymbol | None) -> int:
+    usual = place_from(sharps + _CHROMATIC[minor], pitch)
     if usual - sharps in _SCALE:
         return usual
     if chord and pitch % 12 in chord.pitch_classes:
-        letter, alter = split_name(chord.root)
-        root = FIFTHS.index(letter) - 1 + 7 * alter
-        place = _from(root + (-3 if chord.kind.startswith("aug") else -6), pitch)
+        place = place_from(place_of(chord.root) + _CHORD_TONES[chord.kind.startswith("aug")], pitch)
     elif step == 1:
-        place = _from(sharps + _RAISED, pitch)
+        place = place_from(sharps + _RAISED, pitch)
     elif step == -1 and usual - sharps != _RAISED and not minor:  # the raised fourth stays so, as do minor's own notes
-        place = _from(sharps + _LOWERED, pitch)
+        place = place_from(sharps + _LOWERED, pitch)
     else:
         place = usual
     return place + 12 * (place < _FLATTEST) - 12 * (place > _SHARPEST)
 
 
-def _from(flattest: int, pitch: int) -> int:
-    """The pitch's place among the twelve fifths from `flattest` up."""
-    return flattest + (7 * pitch - flattest) % 12
-
-
 def _spelling(pitch: int, fifths: int) -> Spelling:
-    alter, letter = divmod(fifths + 1, 7)
-    return Spelling(FIFTHS[letter], alter, (pitch - alter) // 12 - 1)
+    letter, alter = note_at(fifths)
+    return Spelling(letter, alter, (pitch - alter) // 12 - 1)

@@ -5,6 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from upmt_hf.music.lead import Bars, Lead
+from upmt_hf.theory.indexing import strictly_increasing
 from upmt_hf.theory.metre import STEPS
 
 # Written time is counted in MusicXML's divisions.
@@ -20,7 +21,7 @@ def bar_lines(bars: Bars) -> np.ndarray:
     """The start of each bar and the end of the last, in divisions. No bar is shorter than a sixteenth."""
     count, unit = bars.metres[-1]
     exact = np.append(bars.starts * STEP, bars.starts[-1] * STEP + WHOLE * count // unit)
-    return _increasing(np.rint(exact / SIXTEENTH).astype(int)) * SIXTEENTH
+    return strictly_increasing(np.rint(exact / SIXTEENTH).astype(int)) * SIXTEENTH
 
 
 def cell_length(unit: int) -> int:
@@ -64,7 +65,7 @@ def _divide(times: np.ndarray, length: int, first_taken: bool, may_spill: bool) 
     for division, price in _DIVISIONS.items():
         last = length // division - (not may_spill)
         if length % division == 0 and len(times) <= last + 1 - first_taken:
-            slots = _increasing(np.maximum(np.rint(times / division).astype(int), first_taken))
+            slots = strictly_increasing(np.maximum(np.rint(times / division).astype(int), first_taken))
             slots = np.minimum(slots, np.arange(last + 1 - len(times), last + 1))
             options.append((price + (((slots * division - times) / STEP) ** 2).sum(), division, slots * division))
     _, division, places = min(options, key=lambda option: option[0])
@@ -80,9 +81,3 @@ def _ends(starts: np.ndarray, played: np.ndarray, edges: np.ndarray, divisions: 
     long_before_a_rest = (ends - starts > QUARTER + EIGHTH) & (following - ends >= QUARTER)
     ends = np.where(long_before_a_rest | (divisions[cell] != SIXTEENTH), edges[cell + 1], ends)
     return np.where((following - starts <= QUARTER) | (following - ends < EIGHTH), following, ends)
-
-
-def _increasing(values: np.ndarray) -> np.ndarray:
-    """Each value pushed just past the one before, where it is not already."""
-    order = np.arange(len(values))
-    return np.maximum.accumulate(values - order) + order

@@ -13,7 +13,8 @@ import numpy as np
 from upmt_hf.errors import OptionError, UPMTError
 from upmt_hf.formats.midi import smf
 from upmt_hf.formats.midi.build import from_tracks
-from upmt_hf.formats.playing import MIDDLE, PAN
+from upmt_hf.formats.midi.smf import PAN
+from upmt_hf.formats.playing import MIDDLE
 from upmt_hf.render.sound.performance import BLOCK, DRUMS, RATE, Blocks, Performance
 
 SOUNDFONT_VARIABLE = "UPMT_SOUNDFONT"

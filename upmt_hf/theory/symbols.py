@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from upmt_hf.theory.chords import NO_CHORD, chord_symbol, parse_chord, semitones_above_c
+from upmt_hf.theory.chords import NO_CHORD, chord_symbol, parse_chord
+from upmt_hf.theory.spelling import SIGNS, semitones_above_c
 
 # MusicXML's name for each kind of chord, its usual suffix, and its tones in semitones above the root.
 KINDS = {
@@ -34,7 +35,6 @@ KINDS = {
     "suspended-fourth": ("sus4", (0, 5, 7)),
     "power": ("5", (0, 7)),
 }
-FIFTHS = "FCGDAEB"  # the letters in the order of their sharps
 
 _KIND_OF = {suffix: kind for kind, (suffix, _) in KINDS.items()}
 _DEGREES = {2: 2, 4: 5, 5: 7, 6: 9, 7: 10, 9: 14, 11: 17, 13: 21}  # semitones, as in a dominant chord
@@ -44,7 +44,7 @@ _SYMBOL = re.compile(rf"({_NOTE})(.*?)(?:/({_NOTE}))?")
 _SUFFIX = re.compile(rf"(.*?)((?:[(,]?{_DEGREE.pattern}\)?)*)")
 _ASCII_SIGNS = str.maketrans("♭♯", "b#")
 _LONGEST_SYMBOL = 32
-_SIGNS = {-1: "b", 0: "", 1: "#"}
+_ALTERS = {sign: alter for alter, sign in SIGNS.items()}
 
 
 class Degree(NamedTuple):
@@ -63,7 +63,7 @@ _COMPOSITE_OF = {parts: suffix for suffix, parts in _COMPOSITES.items()}
 
 
 @dataclass(frozen=True)
-class Chord:
+class ChordSymbol:
     """A chord as a lead sheet gives it. `root` and `bass` are names such as "Bb"; `kind` is a key of `KINDS`."""
 
     root: str
@@ -75,8 +75,8 @@ class Chord:
     def parse(cls, symbol: str) -> Self | None:
         """Read "F#m7(b9)/A". An unusual suffix gives the nearest plain chord; "N.C." and other text give None."""
         code = parse_chord(symbol) if len(symbol) <= _LONGEST_SYMBOL else None
-        found = code not in (None, NO_CHORD) and _SYMBOL.fullmatch(symbol.strip().translate(_ASCII_SIGNS))
-        if code is None or not found:
+        found = _SYMBOL.fullmatch(symbol.strip().translate(_ASCII_SIGNS))
+        if code is None or code == NO_CHORD or not found:
             return None
         root, suffix, bass = found.groups("")
         suffix = re.sub("sus$", "sus4", suffix)
@@ -85,12 +85,13 @@ class Chord:
         if suffix in _COMPOSITES:
             return cls(root, *_COMPOSITES[suffix], bass)
         stem, added, *_ = _SUFFIX.fullmatch(suffix).groups()  # type: ignore[union-attr]  # it matches any text
-        degrees = tuple(Degree(int(number), ("b", "", "#").index(sign) - 1) for sign, number in _DEGREE.findall(added))
-        return cls(root, _KIND_OF.get(stem) or _KIND_OF[chord_symbol(code - code % 12)[1:]], degrees, bass)
+        degrees = tuple(Degree(int(number), _ALTERS[sign]) for sign, number in _DEGREE.findall(added))
+        plain_suffix = chord_symbol(code - code % 12).removeprefix("C")
+        return cls(root, _KIND_OF.get(stem) or _KIND_OF[plain_suffix], degrees, bass)
 
     def __str__(self) -> str:
-        degrees = [degree for degree in self.degrees if degree.number in _DEGREES and degree.alter in _SIGNS]
-        added = ",".join(f"{_SIGNS[alter] or 'add'}{number}" for number, alter in degrees)
+        degrees = [degree for degree in self.degrees if degree.number in _DEGREES and degree.alter in SIGNS]
+        added = ",".join(f"{SIGNS[alter] or 'add'}{number}" for number, alter in degrees)
         suffix = _COMPOSITE_OF.get((self.kind, self.degrees)) or KINDS[self.kind][0] + (f"({added})" if added else "")
         return self.root + suffix + (f"/{self.bass}" if self.bass else "")
 
@@ -102,8 +103,3 @@ class Chord:
             if number in _DEGREES:
                 tones = tones - {_DEGREES[number]} | {_DEGREES[number] + alter}
         return list(dict.fromkeys((semitones_above_c(self.root) + tone) % 12 for tone in sorted(tones)))
-
-
-def signature_alter(letter: str, sharps: int) -> int:
-    """What a key signature does to a letter: 1 sharpens it and -1 flattens it."""
-    return (sharps + 6 - FIFTHS.index(letter)) // 7

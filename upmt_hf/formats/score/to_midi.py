@@ -12,10 +12,8 @@ from upmt_hf.errors import SongError
 from upmt_hf.formats.accompaniment import PIANO, accompany
 from upmt_hf.formats.midi.build import DIVISION, MELODY, Player, build
 from upmt_hf.formats.score.written import Bar, Note, Score, check_size
+from upmt_hf.formats.song import MAX_NOTES, MAX_QUARTERS
 from upmt_hf.theory.metre import COMMON_TIME, Metre
-
-MAX_PLAYED_NOTES = 100_000
-MAX_QUARTERS = 40_000
 
 _MELODY_VELOCITY, _OTHER_VELOCITY = 92, 68
 _TEMPOS = (10, 600)  # quarter notes a minute; beyond them a mark is a slip
@@ -38,7 +36,7 @@ class _Sound:
 def play(score: Score, order: Sequence[int]) -> bytes:
     """The MIDI file of a score's bars in the given order."""
     bars = [score.bars[index] for index in order]
-    check_size(sum(len(bar.notes) for bar in bars), MAX_PLAYED_NOTES, "notes")
+    check_size(sum(len(bar.notes) for bar in bars), MAX_NOTES, "notes")
     check_size(math.ceil(sum(bar.length for bar in bars)), MAX_QUARTERS, "quarter notes")
     starts = [_ticks(time) for time in accumulate((bar.length for bar in bars), initial=Fraction())]
     placed = list(zip(starts, bars, strict=False))
@@ -85,9 +83,8 @@ def _sounds(placed: list[tuple[int, Bar]]) -> dict[int, list[_Sound]]:
         for note in sorted(bar.notes, key=lambda note: (note.staff, note.start, note.voice, -note.pitch)):
             start, end = (bar_start + _ticks(time) for time in (note.start, note.start + note.length))
             if start < end and 0 <= note.pitch < 128:
-                leads = note.voice == 0 and not (
-                    previous and (previous.staff, previous.start) == (note.staff, note.start)
-                )
+                is_under = previous is not None and (previous.staff, previous.start) == (note.staff, note.start)
+                leads = note.voice == 0 and not is_under
                 sound = tied.pop((note.staff, note.pitch, start), None)
                 if sound is None:
                     sound = _Sound(start, end, note.pitch, note.verses.get(verse, ""), leads)
