@@ -5,7 +5,7 @@ import pytest
 
 from tests import songs
 from tests.formats.smf_bytes import END, chunk, file_of, heard, rmid
-from upmt_hf.formats.midi.collisions import held_together, resolve
+from upmt_hf.editing.collisions import held_together, resolve
 from upmt_hf.formats.midi.edit import edit, keep
 from upmt_hf.formats.reading import read_song
 from upmt_hf.formats.song import NOTE

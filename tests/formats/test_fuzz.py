@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from tests import songs
 from tests.formats.smf_bytes import END, file_of, heard, rmid
+from upmt_hf.editing.collisions import resolve
 from upmt_hf.errors import UPMTError
 from upmt_hf.formats.midi import smf
-from upmt_hf.formats.midi.collisions import resolve
 from upmt_hf.formats.midi.edit import edit
 from upmt_hf.formats.reading import read_song
 from upmt_hf.music.analysis import analyse

@@ -6,7 +6,7 @@ from mido import Message, MetaMessage
 
 from tests.formats.smf_bytes import file_of, heard
 from tests.songs import line, phrase, song, strum, track
-from upmt_hf.formats.midi.collisions import resolve
+from upmt_hf.editing.collisions import resolve
 from upmt_hf.formats.midi.edit import edit, keep
 from upmt_hf.formats.midi.reader import reread
 from upmt_hf.formats.reading import read_song

@@ -6,7 +6,7 @@ import pytest
 
 from tests import songs
 from tests.formats.smf_bytes import chunk, load, rmid
-from upmt_hf.formats.midi.collisions import held_together
+from upmt_hf.editing.collisions import held_together
 from upmt_hf.formats.midi.edit import edit
 from upmt_hf.formats.midi.smf import scan
 from upmt_hf.formats.reading import read_song

@@ -7,12 +7,12 @@ import numpy as np
 
 from upmt_hf.editing.backing import new_chords, revoiced
 from upmt_hf.editing.changes import note_order
-from upmt_hf.editing.feel import played
-from upmt_hf.editing.followers import copies, follow
+from upmt_hf.editing.collisions import resolve
 from upmt_hf.editing.keyboard import Keyboard, holding
-from upmt_hf.editing.lyrics import syllable_ticks
-from upmt_hf.editing.pairing import Pairing
-from upmt_hf.formats.midi.collisions import resolve
+from upmt_hf.editing.melody.feel import played
+from upmt_hf.editing.melody.followers import copies, follow
+from upmt_hf.editing.melody.lyrics import syllable_ticks
+from upmt_hf.editing.melody.pairing import Pairing
 from upmt_hf.formats.midi.edit import edit
 from upmt_hf.formats.midi.reader import reread
 from upmt_hf.formats.midi.symbols import Chords

@@ -30,7 +30,7 @@ def edit(
     """The song's file with other notes.
 
     New pitches change key bytes and nothing else. Only a track that loses or gains events is encoded again, with its
-    other events at their ticks. Keeping notes off each other's keys is the job of `collisions`.
+    other events at their ticks. The caller keeps notes off each other's keys.
 
     Args:
         song: The song.

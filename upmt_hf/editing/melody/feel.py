@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upmt_hf.editing.pairing import Pairing
+from upmt_hf.editing.melody.pairing import Pairing
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import ON_EIGHTH, Lead
 from upmt_hf.theory.indexing import strictly_increasing
@@ -63,7 +63,7 @@ def _in_order(times: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """Whole times made strictly increasing by moving those that are not fixed as little as possible."""
     order = np.arange(len(times))
     latest = np.minimum.accumulate(np.where(fixed, times - order, np.iinfo(int).max)[::-1])[::-1]
-    rising = strictly_increasing(np.minimum(np.maximum(times, 0), latest + order))
+    rising = strictly_increasing(np.minimum(np.maximum(times, 0) - order, latest) + order)
     return np.where(fixed, times, rising)
 
 

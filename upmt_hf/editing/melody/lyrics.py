@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upmt_hf.editing.pairing import Pairing
+from upmt_hf.editing.melody.pairing import Pairing
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.music.lead import Lead
 from upmt_hf.theory.indexing import nearest

@@ -1,4 +1,4 @@
-"""Notes that must not share a key: on one channel, the release of one would silence the other."""
+"""Keeping notes that get new pitches off each other's keys: on one channel, one release would silence both."""
 
 from collections.abc import Iterator
 

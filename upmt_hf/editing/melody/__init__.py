@@ -1,0 +1,1 @@
+"""The new melody as notes of the file, with the doublings and words that go with it."""
