@@ -48,6 +48,11 @@ class Draft:
     left: np.ndarray
 
     @cached_property
+    def last(self) -> list[int]:
+        """Each row's latest pitch."""
+        return (self.pitches[:, -1] if self.pitches.size else self.before).tolist()
+
+    @cached_property
     def steps(self) -> list[list[int]]:
         """Each row's intervals so far, from the note before the line if that is known."""
         steps = np.diff(self.pitches, prepend=self.before[:, None]).tolist()

@@ -26,14 +26,13 @@ class SignaturePatterns(LineProcessor):
 
     def rescored(self, draft: Draft, scores: np.ndarray) -> np.ndarray:
         """The scores, higher for what goes on with a pattern."""
-        if self.event == GAP:
-            columns = [
-                [_GAP_COLUMNS[gap] for gap in self.patterns.sequels(gaps) if gap in _GAP_COLUMNS]
-                for gaps in draft.gaps.tolist()
-            ]
-        else:
-            columns = _after_last_pitch(draft, [self.patterns.sequels(steps) for steps in draft.steps])
-        return scores + self.reward * _marked(columns, scores.shape[1])
+        lengths = np.zeros(scores.shape)
+        for row, events in enumerate(draft.gaps.tolist() if self.event == GAP else draft.steps):
+            for sequel, length in self.patterns.sequels(events).items():
+                column = _GAP_COLUMNS.get(sequel, -1) if self.event == GAP else draft.last[row] + sequel
+                if 0 <= column < lengths.shape[1]:
+                    lengths[row, column] = length
+        return scores + self.reward * lengths
 
 
 class CopyLimit(Constraint):
@@ -47,18 +46,8 @@ class CopyLimit(Constraint):
 
     def banned(self, draft: Draft) -> np.ndarray:
         """The pitches that would go on with a copy that is at the limit."""
-        too_far = [self.steps.past_limit(steps, LONGEST_BORROWING) for steps in draft.steps]
-        return _marked(_after_last_pitch(draft, too_far), len(PITCHES))
-
-
-def _after_last_pitch(draft: Draft, steps: list[set[int]]) -> list[list[int]]:
-    lasts = draft.pitches[:, -1:].sum(axis=1).tolist()
-    return [
-        [last + step for step in own if 0 <= last + step < len(PITCHES)] for last, own in zip(lasts, steps, strict=True)
-    ]
-
-
-def _marked(columns: list[list[int]], width: int) -> np.ndarray:
-    marks = np.zeros(len(columns) * width, bool)
-    marks[[row * width + column for row, own in enumerate(columns) for column in own]] = True
-    return marks.reshape(-1, width)
+        banned = np.zeros((len(draft.steps), len(PITCHES)), bool)
+        for row, steps in enumerate(draft.steps):
+            for step in self.steps.past_limit(steps, LONGEST_BORROWING):
+                banned[row] |= draft.last[row] + step == PITCHES
+        return banned

@@ -7,7 +7,7 @@ import numpy as np
 
 from upmt_hf.music.structure.hooks import LONGEST_COPY, SHORTEST_HOOK
 
-SHORTEST_CONTEXT, LONGEST_CONTEXT = 1, 3  # events that show which pattern has begun
+LONGEST_CONTEXT = 3  # events that show which pattern has begun
 LONGEST_BORROWING = SHORTEST_HOOK - 1  # notes in a written line; more would be a quote that nobody planned
 
 
@@ -17,16 +17,14 @@ class Patterns:
     def __init__(self, sequences: Sequence[np.ndarray]) -> None:
         self._sequels: dict[tuple[int, ...], set[int]] = defaultdict(set)
         for events in (sequence.tolist() for sequence in sequences):
-            for length in (*range(SHORTEST_CONTEXT, LONGEST_CONTEXT + 1), LONGEST_BORROWING - 1, LONGEST_COPY - 1):
+            for length in (*range(1, LONGEST_CONTEXT + 1), LONGEST_BORROWING - 1, LONGEST_COPY - 1):
                 for stop in range(length, len(events)):
                     self._sequels[tuple(events[stop - length : stop])].add(events[stop])
 
-    def sequels(self, events: list[int]) -> set[int]:
-        """What comes next in the longest patterns that these events have begun."""
-        for length in range(min(len(events), LONGEST_CONTEXT), SHORTEST_CONTEXT - 1, -1):
-            if found := self._sequels.get(tuple(events[-length:])):
-                return found
-        return set()
+    def sequels(self, events: list[int]) -> dict[int, int]:
+        """Each event that goes on with a pattern, and how many of these events that pattern has matched."""
+        lengths = range(1, min(len(events), LONGEST_CONTEXT) + 1)
+        return {sequel: length for length in lengths for sequel in self._sequels.get(tuple(events[-length:]), ())}
 
     def past_limit(self, steps: list[int], limit: int) -> set[int]:
         """The intervals after these that would copy more notes than `LONGEST_BORROWING` or `LONGEST_COPY`."""
