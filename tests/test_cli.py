@@ -49,6 +49,22 @@ def test_packaged_names_and_a_tune_of_a_book_work_in_place_of_files(upmt):
     assert read_song("out/book-2.mid").notes["pitch"][:4].tolist() == [72, 71, 69, 65]
 
 
+def test_a_misspelled_name_is_told_the_nearest(upmt):
+    assert upmt("inspect amazing-grac")[2].endswith("did you mean amazing-grace?\n")
+    assert "did you mean" not in upmt("inspect amazing-grace.mid")[2]
+
+
+def test_a_folder_stands_for_its_favorites_which_are_never_replaced(upmt):
+    Path("liked").mkdir()
+    for name in ("favorite.mid", "waltz.mid"):
+        shutil.move(name, "liked")
+    assert upmt("personalize liked --instant -o me")[0] == 0
+    assert len(json.loads(Path("me/upmt_profile.json").read_text())["favorites"]) == 2
+    assert upmt("transfer song.mid --favorite liked --instant -o out.mid")[0] == 0
+    assert upmt("evaluate out.mid --input song.mid --favorite liked")[0] == 0
+    assert "overwrite an input" in upmt("transfer song.mid --favorite liked --instant -o liked/waltz.mid")[2]
+
+
 def test_the_controls_reach_the_result(upmt):
     line = "transfer song.mid --favorite amazing-grace --instant --keep-backing --calm --tempo 50% -o out.mid"
     assert upmt(line)[0] == 0

@@ -53,7 +53,7 @@ def plan_jobs(
         UPMTError: An output would cost the user a file. Nothing has been written.
     """
     target = Path(output)
-    sources = list(dict.fromkeys(song for path in inputs for song in _songs_in(path, target)))
+    sources = songs_among(inputs, target)
     if _is_folder(output):
         folder, stems, suffix = target, list(map(_stem, sources)), export.MIDI
     elif len(sources) == 1:
@@ -69,6 +69,11 @@ def plan_jobs(
     files = [file for job in jobs for path in job.paths for file in export.outputs(path, beside)]
     check_outputs(files, named=target, inputs=[locate(name)[0] for name in (*sources, *protected)])
     return jobs
+
+
+def songs_among(paths: Sequence[Path], output: Path) -> list[Path]:
+    """Each song once, a folder standing for those in it."""
+    return list(dict.fromkeys(song for path in paths for song in _songs_in(path, output)))
 
 
 def launch_share() -> tuple[int, int]:
@@ -95,7 +100,7 @@ def _songs_in(path: Path, output: Path) -> list[Path]:
     results = Path(os.path.realpath(output))
     if path.resolve() in results.parents:
         songs = [song for song in songs if not (song.resolve().is_relative_to(results) and is_ours(song))]
-    return songs or [path]
+    return songs or [path]  # which is refused as it is read, and the other inputs go on
 
 
 def _stem(source: Path) -> str:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from upmt_hf import demo as demo_songs
 from upmt_hf.cli import console, report, tasks, workers
-from upmt_hf.cli.batch import plan_jobs
+from upmt_hf.cli.batch import plan_jobs, songs_among
 from upmt_hf.cli.inspection import inspection
 from upmt_hf.cli.tasks import Reader
 from upmt_hf.editing.recognise import recognise
@@ -59,7 +59,7 @@ def demo(output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A 
 
 @cli.command()
 def personalize(
-    favorites: Annotated[list[Path], Argument(metavar="FAVORITE...", help="Songs.")],
+    favorites: Annotated[list[Path], Argument(metavar="FAVORITE...", help="Songs, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", help="The profile's folder.")],
     method: Method = None,
     events: Events = None,
@@ -74,7 +74,7 @@ def personalize(
     """Learn one or several favorites, and save the profile."""
     settings: dict[str, Any] = {"method": method, "events": events, "instant": instant, "seed": seed}
     Options.parse(**settings)
-    liked = list(map(Reader(favorite_track, favorite_key, favorite_metre), favorites))
+    liked = list(map(Reader(favorite_track, favorite_key, favorite_metre), songs_among(favorites, output)))
     profile = tasks.personalized(tasks.load_pipeline(model, device), liked, settings)
     profile.save_pretrained(output)
     report.profile(liked, output)
@@ -85,7 +85,7 @@ def transfer(
     inputs: Inputs,
     output: Output,
     favorite: Annotated[
-        list[Path] | None, Option(metavar="SONG", help="A file, or a packaged song. May be repeated.")
+        list[Path] | None, Option(metavar="SONG", help="A song, or a folder of them. May be repeated.")
     ] = None,
     profile: Annotated[str | None, Option(help="A saved profile: a folder or a Hub id.")] = None,
     method: Method = None,
@@ -127,8 +127,9 @@ def transfer(
     if profile and (favorite_track or favorite_key or favorite_metre):
         raise OptionError("a profile's melody is already chosen: give --favorite-track, -key or -metre to personalize")
     beside = export.companions(audio=audio, plot=plot, sheet=sheet, mp3=mp3)
-    batch = plan_jobs(inputs, output, takes=options.takes, beside=beside, protected=favorite or [])
-    favorites = list(map(Reader(favorite_track, favorite_key, favorite_metre), favorite or []))
+    liked = songs_among(favorite or [], Path(output))
+    batch = plan_jobs(inputs, output, takes=options.takes, beside=beside, protected=liked)
+    favorites = list(map(Reader(favorite_track, favorite_key, favorite_metre), liked))
     if not json:
         report.notices(favorites)
     task = tasks.Transfer(Reader(track, song_key, metre), settings, favorites, profile, model, device)
@@ -167,7 +168,7 @@ def evaluate_command(
 ) -> None:
     """Score an output against its input and the favorite."""
     before = Reader(track)(source)
-    liked = [Tune.of(song) for song in map(Reader(favorite_track), favorite)]
+    liked = [Tune.of(song) for song in map(Reader(favorite_track), songs_among(favorite, output))]
     after = recognise(before, output)
     scores = (
         evaluate(after, before, liked, transposition(after, before)),

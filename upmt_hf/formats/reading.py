@@ -4,6 +4,7 @@ import io
 import os
 import re
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import BinaryIO
 
@@ -64,6 +65,9 @@ def _open(path: Path) -> BinaryIO:
         return path.open("rb")
     except ValueError as error:  # a name that no file can have
         raise SongError(str(error)) from error
+    except FileNotFoundError as error:
+        meant = [] if path.suffix else get_close_matches(str(path).casefold(), packaged.CATALOGUE, n=1)
+        raise SongError(cause_of(error) + "".join(f"; did you mean {name}?" for name in meant)) from error
 
 
 def _as_file(source: bytes | BinaryIO) -> BinaryIO:
