@@ -42,14 +42,14 @@ def test_any_format_rate_and_channel_count_is_decoded(container, codec, rate, la
     assert holds_the_tone(encoded(TONE, container, codec, rate, layout, **options))
 
 
-def video(with_sound: bool) -> bytes:
+def video(with_sound: bool, delay: int = 0) -> bytes:
     file = io.BytesIO()
     with av.open(file, "w", format="mp4") as output:
         picture = output.add_stream("mpeg4", rate=5, width=32, height=32)
         if with_sound:
             track = output.add_stream("aac", rate=RATE, layout="mono")
             frame = av.AudioFrame.from_ndarray(TONE[None].astype(np.float32), "fltp", "mono")
-            frame.sample_rate = RATE
+            frame.sample_rate, frame.pts = RATE, delay * RATE
             output.mux(track.encode(frame) + track.encode(None))
         for _ in range(25):
             output.mux(picture.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")))
@@ -61,6 +61,11 @@ def test_a_video_gives_its_sound():
     assert holds_the_tone(video(with_sound=True))
     with pytest.raises(SongError, match="no sound track"):
         read_song(video(with_sound=False))
+
+
+def test_sound_that_starts_late_keeps_the_time_of_its_video():
+    middle = decode(io.BytesIO(video(with_sound=True, delay=2)))[0]
+    assert np.argmax(np.abs(middle) > 0.1) / RATE == pytest.approx(2, abs=0.1)
 
 
 @pytest.mark.parametrize("right", [0, -1])

@@ -9,6 +9,7 @@ from tests import sounds
 from upmt_hf.errors import SongError
 from upmt_hf.formats.reading import read_song
 from upmt_hf.formats.recording.hearing import PITCHES
+from upmt_hf.formats.recording.mix.band import on_grid
 from upmt_hf.formats.recording.mix.notes import Evidence, find_notes
 from upmt_hf.formats.recording.mix.repeats import with_repeats
 from upmt_hf.formats.recording.rhythm import Beat, free_beat
@@ -133,3 +134,32 @@ def test_repeats_correct_a_misheard_note():
     beats = np.arange(len(tune), dtype=float)
     assert find_notes(evidence)[:, 2].tolist() == misheard.tolist()
     assert find_notes(with_repeats(evidence, Beat(beats / 2, beats, beats[::4], 4)))[:, 2].tolist() == tune.tolist()
+
+
+def evidence_of(*notes):
+    """For notes of (first frame, frames, pitch, probability of its onset)."""
+    pitch, onset = np.zeros((600, len(PITCHES)), np.float32), np.zeros(600, np.float32)
+    for first, frames, height, struck in notes:
+        pitch[first : first + frames], onset[first] = np.isclose(PITCHES, height), struck
+    return Evidence(pitch, onset)
+
+
+@pytest.mark.parametrize(("struck", "pitches"), [(0.4, [62, 64, 60]), (0.9, [60, 62, 64, 60])])
+def test_a_scoop_belongs_to_its_note_unless_both_are_struck(struck, pitches):
+    notes = find_notes(evidence_of((10, 6, 60, 1), (16, 20, 62, struck), (36, 20, 64, 1), (56, 20, 60, 1)))
+    assert notes[:, 2].tolist() == pitches and notes[0, 0] == pytest.approx(0.2)
+
+
+def test_stray_notes_before_the_singer_are_left_out():
+    line = [(300 + 25 * place, 20, pitch, 1) for place, pitch in enumerate([60, 62, 64])]
+    assert find_notes(evidence_of((10, 20, 55, 1), (40, 20, 57, 1), *line))[:, 2].tolist() == [60, 62, 64]
+
+
+@pytest.mark.parametrize(
+    ("quarters", "lags"),
+    [(QUARTERS, 0), (np.array([0, 2, 3, 5, 6, 9, 11, 12]) / 3, 0), (np.arange(16) / 2, np.tile([0.09, 0.04], 8))],
+    ids=["straight", "swung", "behind the beat"],
+)
+def test_onsets_move_to_where_they_were_meant(quarters, lags):
+    beats = np.arange(20.0)
+    assert on_grid(quarters / 2 + lags, Beat(beats / 2, beats, beats[::4], 4)) == pytest.approx(quarters)

@@ -22,6 +22,7 @@ _DAMAGED = "the recording is damaged, or in a format that cannot be decoded"
 _MAX_SECONDS = 60 * MAX_MINUTES + 1  # encoders pad the end
 _MAX_BAD_PACKETS = 8  # tags and splices leave a few in files that play well
 _LEAST_OF_STATED = 0.9  # share of the stated length that must be there
+_LONGEST_DELAY = 60  # seconds; a later start is a broken clock
 _MONO = 0.001  # power of the weaker direction in the stereo field, against the stronger
 _LOUDEST = 2.0**16  # floating-point files may be scaled like 16-bit ones
 
@@ -92,9 +93,16 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
             yield frame
 
 
+def _delay(container: InputContainer) -> float:
+    """The seconds of picture before a video's sound starts, which count in the times that a player shows."""
+    track = _sound_track(container)
+    seconds = (track.start_time or 0) * float(track.time_base or 0) - (container.start_time or 0) / av.time_base
+    return seconds if container.streams.video and 0 < seconds < _LONGEST_DELAY else 0
+
+
 def _samples(container: InputContainer) -> np.ndarray:
     """Left and right: (2, samples). Files that were joined may change their rate or channels on the way."""
-    pieces: list[np.ndarray] = [np.zeros((2, 0), np.float32)]
+    pieces: list[np.ndarray] = [np.zeros((2, round(_delay(container) * RATE)), np.float32)]
     for _, frames in groupby(_frames(container), lambda f: (f.sample_rate, f.layout.name, f.format.name)):
         resampler = av.AudioResampler("fltp", "stereo", RATE)
         for frame in frames:

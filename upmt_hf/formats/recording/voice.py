@@ -6,6 +6,7 @@ import numpy as np
 from swift_f0 import PitchResult, SwiftF0, segment_notes
 
 from upmt_hf.formats.recording.hearing import PITCHES, THREADS, Hearing, Kind, peaks
+from upmt_hf.formats.recording.slides import without_slides
 from upmt_hf.formats.recording.spectrum import FRAME_SECONDS, RATE, loudness
 
 _LOUDNESS = 0.15  # at which the tracker is given the sound
@@ -34,7 +35,7 @@ def voice_notes(samples: np.ndarray, hearing: Hearing) -> np.ndarray:
         if rest.mean() < _MOST_REST:
             again = struck[(struck > start + _LEAST_PART_SECONDS) & (struck < end - _LEAST_PART_SECONDS)]
             notes += [(*span, _pitch(note.pitch_hz * slowing)) for span in pairwise([start, *again, end])]
-    return np.array(notes).reshape(-1, 3)
+    return without_slides(np.array(notes).reshape(-1, 3), hearing.onset)
 
 
 def _pitch(hertz: np.ndarray | float) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The beat, bars and chords of a band."""
 
+from itertools import product
+
 import numpy as np
 
 from upmt_hf.formats.recording.hearing import Hearing, smoothed
@@ -20,6 +22,7 @@ _CHORD_COST = 0.9  # of a change, in matching tones for one beat
 _LEAST_MATCH = 0.3  # a chord that matches worse is none
 _TRIADS = np.stack([CHORD_TONES[:24] - 0.25, np.eye(12)[np.arange(24) % 12] / 2], axis=1)  # as `Hearing.chord`
 _ONSET_BLUR = 0.035  # seconds by which a heard onset is usually off
+_LAGS = (0, -0.02, 0.02, 0.04)  # seconds by which a singer may sit behind the beat throughout
 # The places in a beat where a note may start, and the share of notes at each: straight, and swung.
 # The share on the beat is the same in both, since a note there says nothing about the feel.
 _FEELS = (((0, 1 / 4, 1 / 2, 3 / 4), (0.42, 0.06, 0.42, 0.1)), ((0, 1 / 3, 2 / 3), (0.42, 0.12, 0.46)))
@@ -75,10 +78,10 @@ def _bar_lines(odds: np.ndarray, bar: int) -> tuple[float, np.ndarray]:
 
 def on_grid(seconds: np.ndarray, beat: Beat) -> np.ndarray:
     """The quarter note at which each onset was meant, in the feel that suits the whole song best."""
-    quarters = beat.quarters_at(seconds)
     blur = _ONSET_BLUR * beat.pace
     readings = []
-    for places, shares in _FEELS:
+    for (places, shares), lag in product(_FEELS, _LAGS):
+        quarters = beat.quarters_at(seconds - lag)
         options = np.floor(quarters)[:, None] + [*places, 1]
         likelihoods = np.append(shares, shares[0]) * np.exp(-0.5 * ((options - quarters[:, None]) / blur) ** 2)
         chosen = options[np.arange(len(options)), likelihoods.argmax(axis=1)]

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from upmt_hf.formats.recording.hearing import PITCHES, SHORTEST_NOTE, Hearing, Kind, peaks, smoothed
+from upmt_hf.formats.recording.slides import without_slides
 from upmt_hf.formats.recording.spectrum import BINS_A_SEMITONE, FRAME_SECONDS
 from upmt_hf.theory.chroma import steadiest_path
 
@@ -18,8 +19,10 @@ _CHANGE_COST = 20.0  # log odds that a change of pitch with no onset has to win 
 _DOUBT = 0.01  # no pitch is less likely
 _NOTE_BINS = 5  # bins around a note's pitch that count for it
 _OPENING = 15  # frames that decide whether there is a note
-_LEAST_SUPPORT = 0.45  # mean probability of its pitch over them
+_LEAST_SUPPORT = 0.38  # mean probability of its pitch over them
 _HELD = 0.25  # probability of its pitch above which a note goes on
+_APART_SECONDS = 1.5  # of silence between two passages
+_FEWEST_TOGETHER = 3  # notes in a passage
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,13 @@ def find_notes(evidence: Evidence) -> np.ndarray:
         if length >= SHORTEST_NOTE and opening.max() > _LEAST_SUPPORT:
             weights = evidence.pitch[start : start + length].sum(axis=0)
             notes.append((start * FRAME_SECONDS, (start + length) * FRAME_SECONDS, _centre(weights)))
-    return np.array(notes).reshape(-1, 3)
+    return _without_strays(without_slides(np.array(notes).reshape(-1, 3), evidence.onset))
+
+
+def _without_strays(notes: np.ndarray) -> np.ndarray:
+    """A few notes on their own are the band's, and would spoil the start of the line after them."""
+    passages = np.cumsum(notes[:, 0] - np.append(0, notes[:, 1])[:-1] > _APART_SECONDS)
+    return notes[np.bincount(passages)[passages] >= _FEWEST_TOGETHER]
 
 
 def _starts(onset: np.ndarray, support: np.ndarray) -> np.ndarray:
