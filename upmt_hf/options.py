@@ -168,14 +168,17 @@ class Options:
         if self.method not in METHODS:
             raise OptionError(f"method must be 'default' or 'paper', not {self.method!r}")
         if not isinstance(self.strength, Real) or not 0 <= self.strength <= 1:
-            raise OptionError(f"strength must be from 0 to 1, not {self.strength}")
+            raise OptionError(f"strength must be from 0 to 1, not {self.strength!r}")
+        for name in ("instant", "keep_backing", "calm"):
+            if getattr(self, name) not in (True, False):
+                raise OptionError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if self.key not in (None, "favorite"):
             raise OptionError(f"key can only be 'favorite', not {self.key!r}; transpose moves a song to any other key")
         widest = WIDEST_TRANSPOSITION
         limits = {"transpose": (-widest, widest), "takes": (1, MOST_TAKES), "pattern_length": (2, LONGEST_PATTERN)}
         for name, (least, most) in (limits | {"seed": (0, 2**32 - 1)}).items():
             if not hasattr(value := getattr(self, name), "__index__") or not least <= value <= most:
-                raise OptionError(f"{name} must be a whole number from {least} to {most}, not {value}")
+                raise OptionError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
         self._refuse_contradictions()
 
     def _refuse_contradictions(self) -> None:

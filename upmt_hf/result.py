@@ -107,14 +107,15 @@ class Result:
 
     def _named(self, source: Source) -> str:
         favorite, title, first = self.favorites[source.favorite], self.titles[source.favorite], source.notes.start
+        whose = title + ("'" if title.endswith("s") else "'s")
         opened = (
             each for each, notes in zip(favorite.sections, favorite.section_notes, strict=True) if notes.start == first
         )
         if first == 0:
-            return f"{title}'s first line"
+            return f"{whose} first line"
         if any(section.chorus for section in opened):
-            return f"{title}'s chorus"
-        return f"{title}'s line in {bars_named([bar_span(favorite, source.notes)])}"
+            return f"{whose} chorus"
+        return f"{whose} line in {bars_named([bar_span(favorite, source.notes)])}"
 
     @cached_property
     def quotes(self) -> list[Quote]:

@@ -12,6 +12,7 @@ from upmt_hf.generation.default import RULES, plan_default
 from upmt_hf.generation.taste import Taste
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.metrics import pattern_similarity
+from upmt_hf.music.structure.repeats import windows
 from upmt_hf.options import Options
 from upmt_hf.theory.chords import CHORD_TONES
 
@@ -101,9 +102,19 @@ def test_the_favorites_patterns_are_rewarded(only_with, monkeypatch):
     only_with("patterns", holds, strength=1, events="pitch")
 
 
+def test_a_line_does_not_get_stuck_on_a_favorites_repeated_note(only_with, monkeypatch):
+    monkeypatch.setattr(weights, "PATTERN_REWARD", 100)
+    favorite = analyse(songs.tune([72] + [67] * 24, 0.5)).lead
+
+    def holds(take):
+        return all(np.ptp(windows(each.pitches[:-1], 5), axis=1).all() for each in written(take))
+
+    only_with("drone", holds, taste=without_hooks(Taste([favorite])), strength=1, events="pitch")
+
+
 def test_no_copy_is_longer_than_the_limit(only_with, monkeypatch):
     monkeypatch.setattr(weights, "PATTERN_REWARD", 100)
-    favorite = analyse(songs.tune([72, 74, 76, 74] * 10, 0.5)).lead
+    favorite = analyse(songs.tune([72, 74, 76, 79, 76, 74] * 7, 0.5)).lead
     song = analyse(songs.tune(np.random.default_rng(0).choice([60, 64, 67, 72, 76, 79], 96).tolist(), 0.25))
     song = replace(song, lead=replace(song.lead, line_starts=np.arange(96) % 32 == 0))
     holds = lambda take: longest_copy(take.lead.pitches, favorite.pitches) <= 16  # noqa: E731

@@ -1,5 +1,6 @@
 """Roles and quotes. They do not depend on the model."""
 
+from dataclasses import replace
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -51,6 +52,25 @@ def test_chorus_goes_to_chorus_in_its_own_rhythm_on_its_own_degrees(packaged):
             notes[onset] - pitch for onset, pitch in zip(source.onsets - source.onsets[0], source.pitches, strict=True)
         }
         assert [move % 12 for move in moves] == [key_shift(favorite.lead.key, song.lead.key) % 12]
+
+
+def test_a_chorus_opens_as_one_song_or_the_other(packaged):
+    song = packaged["Jingle Bells"]
+    starts = [
+        notes.start for each, notes in zip(song.lead.sections, song.lead.section_notes, strict=True) if each.chorus
+    ]
+    passages = plan(song, packaged["Ode to Joy"]).passages
+    assert {each.role for each in passages for start in starts if start in each.replaces} == {"keep", "quote"}
+
+
+def test_a_chorus_takes_the_quote_where_no_verse_returns(packaged):
+    song = packaged["Oh! Susanna"]
+    sections = [
+        each if each.chorus else replace(each, label=label)
+        for each, label in zip(song.lead.sections, "CDEFGH", strict=False)
+    ]
+    found = quotes(plan(replace(song, lead=replace(song.lead, sections=tuple(sections))), packaged["Ode to Joy"]))
+    assert [each.onsets[0] for each in found] == [each.start for each in sections if each.chorus]
 
 
 def test_any_packaged_song_quotes_any_other_twice_and_keeps_its_ends(packaged):

@@ -2,7 +2,7 @@ import pytest
 
 from tests import songs
 from upmt_hf.music.analysis import analyse
-from upmt_hf.music.structure.hooks import LONGEST_COPY, bar_span, find_hooks, find_quotes, hook_in_bars, hook_in_notes
+from upmt_hf.music.structure.hooks import LONGEST_COPY, bar_span, find_hooks, find_quotes, hook_in_notes
 from upmt_hf.music.words import joined
 
 HOOK = [67, 72, 72, 71, 69, 67, 64, 65]
@@ -50,9 +50,8 @@ def test_a_drone_is_no_hook_however_often_it_comes():
 
 def test_named_bars_become_a_hook_within_the_copy_limit():
     lead = lead_of(*VERSES, HOOK)
-    assert hook_in_bars(lead, 4, 6).notes == range(8, 16)
-    assert len(hook_in_bars(lead, 1, 12).notes) == LONGEST_COPY
-    assert hook_in_bars(lead, 40, 44) is None
+    assert hook_in_notes(lead, range(8, 16)).notes == range(8, 16)
+    assert len(hook_in_notes(lead, range(len(lead))).notes) == LONGEST_COPY
 
 
 def test_quotes_name_both_places_in_any_key_and_tell_the_rhythm():

@@ -13,19 +13,18 @@ from upmt_hf.generation.composing.finishing import with_borrowed_lengths, within
 from upmt_hf.generation.composing.lines import LineTemplate
 from upmt_hf.generation.constraints.likeness import CopyLimit, SignaturePatterns
 from upmt_hf.generation.constraints.openings import SharedOpenings
-from upmt_hf.generation.constraints.pitch import FreeKeys, InHarmony, InRange
+from upmt_hf.generation.constraints.pitch import FreeKeys, InHarmony, InRange, NoDrone
 from upmt_hf.generation.constraints.rhythm import Singable, Syllables
 from upmt_hf.generation.passage import Passage, Take, joined
 from upmt_hf.generation.planning.planner import plan_passages
 from upmt_hf.generation.scope import Scope
 from upmt_hf.generation.search import Deferring, EventSelection, Sampling, search
 from upmt_hf.generation.taste import Taste, Wanted
-from upmt_hf.model.line_tokens import GAP, PITCH
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.music.analysis import Analysis
 from upmt_hf.options import DEFAULT_STRENGTH, Options
 
-RULES = ("range", "keys", "harmony", "singable", "syllables", "copy limit", "patterns", "shared openings")
+RULES = ("range", "keys", "harmony", "drone", "singable", "syllables", "copy limit", "patterns", "shared openings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +73,10 @@ class Plan:
             ("copy limit", CopyLimit(template, taste.steps)),
             ("keys", FreeKeys(template, scope)),
             ("harmony", InHarmony(template, scope)),
+            ("drone", NoDrone(template)),
             ("singable", Singable(template, scope)),
             ("syllables", Syllables(template, scope, np.array(syllables))),
-            ("patterns", SignaturePatterns(template, PITCH, taste.steps, weights.PATTERN_REWARD)),
-            ("patterns", SignaturePatterns(template, GAP, taste.rhythms, weights.PATTERN_REWARD)),
+            ("patterns", SignaturePatterns(template, taste.steps, weights.PATTERN_REWARD)),
             ("user", Deferring(more)),
             (
                 "sampling",

@@ -69,12 +69,7 @@ class Taste:
     @cached_property
     def steps(self) -> Patterns:
         """Their patterns of intervals."""
-        return Patterns([np.diff(lead.pitches) for lead in self.favorites])
-
-    @cached_property
-    def rhythms(self) -> Patterns:
-        """Their patterns of gaps between onsets."""
-        return Patterns([np.diff(lead.onsets[line]) for lead in self.favorites for line in distinct_lines(lead)])
+        return Patterns([lead.pitches for lead in self.favorites])
 
     @cached_property
     def reminder(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 # Composing
 TEMPERATURE = 0.6  # below 1, since a line is drawn once and a stray note spoils it
-PATTERN_REWARD = 3.0  # nats for going on with a pattern of the favorite, times its length so far: the paper's SMPI
+PATTERN_REWARD = 4.0  # nats for going on with a pattern of the favorite, times its length so far: the paper's SMPI
 
 # Placing a quote. The unit is one beat of melody a semitone from the backing, which every listener notices.
 CHORD_CHANGE = 0.2  # for each beat that the backing moves to the favorite's own chord

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from upmt_hf.generation.composing.lines import GAPS, PITCHES, Draft, LineTemplate
+from upmt_hf.generation.composing.lines import PITCHES, Draft, LineTemplate
 from upmt_hf.generation.constraints.constraint import Constraint, LineProcessor
 from upmt_hf.generation.constraints.patterns import LONGEST_BORROWING, Patterns
-from upmt_hf.model.line_tokens import GAP, PITCH
-
-_GAP_COLUMNS = {gap: column for column, gap in enumerate(GAPS.tolist())}
+from upmt_hf.model.line_tokens import PITCH
 
 
 class SignaturePatterns(LineProcessor):
@@ -15,24 +13,19 @@ class SignaturePatterns(LineProcessor):
 
     Args:
         template: The lines.
-        event: `PITCH` for patterns of intervals, `GAP` for those of rhythm.
         patterns: The favorite's.
-        reward: In nats.
+        reward: In nats, for each interval of a pattern that a line has matched.
     """
 
-    def __init__(self, template: LineTemplate, event: int, patterns: Patterns, reward: float) -> None:
+    event = PITCH
+
+    def __init__(self, template: LineTemplate, patterns: Patterns, reward: float) -> None:
         super().__init__(template)
-        self.event, self.patterns, self.reward = event, patterns, reward
+        self.patterns, self.reward = patterns, reward
 
     def rescored(self, draft: Draft, scores: np.ndarray) -> np.ndarray:
         """The scores, higher for what goes on with a pattern."""
-        lengths = np.zeros(scores.shape)
-        for row, events in enumerate(draft.gaps.tolist() if self.event == GAP else draft.steps):
-            for sequel, length in self.patterns.sequels(events).items():
-                column = _GAP_COLUMNS.get(sequel, -1) if self.event == GAP else draft.last[row] + sequel
-                if 0 <= column < lengths.shape[1]:
-                    lengths[row, column] = length
-        return scores + self.reward * lengths
+        return scores + self.reward * _by_pitch(draft, [self.patterns.sequels(steps) for steps in draft.steps])
 
 
 class CopyLimit(Constraint):
@@ -40,14 +33,21 @@ class CopyLimit(Constraint):
 
     event = PITCH
 
-    def __init__(self, template: LineTemplate, steps: Patterns) -> None:
+    def __init__(self, template: LineTemplate, patterns: Patterns) -> None:
         super().__init__(template)
-        self.steps = steps
+        self.patterns = patterns
 
     def banned(self, draft: Draft) -> np.ndarray:
         """The pitches that would go on with a copy that is at the limit."""
-        banned = np.zeros((len(draft.steps), len(PITCHES)), bool)
-        for row, steps in enumerate(draft.steps):
-            for step in self.steps.past_limit(steps, LONGEST_BORROWING):
-                banned[row] |= draft.last[row] + step == PITCHES
-        return banned
+        too_far = [self.patterns.past_limit(steps, LONGEST_BORROWING) for steps in draft.steps]
+        return _by_pitch(draft, [dict.fromkeys(steps, 1) for steps in too_far]) > 0
+
+
+def _by_pitch(draft: Draft, by_step: list[dict[int, int]]) -> np.ndarray:
+    """Each row's values for some next intervals, at the pitches that those lead to: (rows, pitches)."""
+    table = np.zeros((len(by_step), len(PITCHES)), np.float32)
+    for row, (last, values) in enumerate(zip(draft.last, by_step, strict=True)):
+        for step, value in values.items():
+            if 0 <= last + step < len(PITCHES):
+                table[row, last + step] = value
+    return table

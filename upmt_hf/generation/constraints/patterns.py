@@ -7,24 +7,24 @@ import numpy as np
 
 from upmt_hf.music.structure.hooks import LONGEST_COPY, SHORTEST_HOOK
 
-LONGEST_CONTEXT = 3  # events that show which pattern has begun
+LONGEST_CONTEXT = 3  # intervals that show which pattern has begun
 LONGEST_BORROWING = SHORTEST_HOOK - 1  # notes in a written line; more would be a quote that nobody planned
 
 
 class Patterns:
-    """The runs of events, such as intervals or gaps, in some sequences."""
+    """The runs of intervals in some tunes, which are given as pitches."""
 
-    def __init__(self, sequences: Sequence[np.ndarray]) -> None:
+    def __init__(self, tunes: Sequence[np.ndarray]) -> None:
         self._sequels: dict[tuple[int, ...], set[int]] = defaultdict(set)
-        for events in (sequence.tolist() for sequence in sequences):
+        for steps in (np.diff(tune).tolist() for tune in tunes):
             for length in (*range(1, LONGEST_CONTEXT + 1), LONGEST_BORROWING - 1, LONGEST_COPY - 1):
-                for stop in range(length, len(events)):
-                    self._sequels[tuple(events[stop - length : stop])].add(events[stop])
+                for stop in range(length, len(steps)):
+                    self._sequels[tuple(steps[stop - length : stop])].add(steps[stop])
 
-    def sequels(self, events: list[int]) -> dict[int, int]:
-        """Each event that goes on with a pattern, and how many of these events that pattern has matched."""
-        lengths = range(1, min(len(events), LONGEST_CONTEXT) + 1)
-        return {sequel: length for length in lengths for sequel in self._sequels.get(tuple(events[-length:]), ())}
+    def sequels(self, steps: list[int]) -> dict[int, int]:
+        """Each interval that goes on with a pattern, and how many of these steps that pattern has matched."""
+        lengths = range(1, min(len(steps), LONGEST_CONTEXT) + 1)
+        return {sequel: length for length in lengths for sequel in self._sequels.get(tuple(steps[-length:]), ())}
 
     def past_limit(self, steps: list[int], limit: int) -> set[int]:
         """The intervals after these that would copy more notes than `LONGEST_BORROWING` or `LONGEST_COPY`."""

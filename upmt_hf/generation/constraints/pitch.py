@@ -10,6 +10,8 @@ from upmt_hf.music.harmony.fit import RUB
 from upmt_hf.theory.keys import scale
 from upmt_hf.theory.metre import STEPS
 
+_LONGEST_STAY = {1: 4, 2: 6, 3: 9}  # notes in a row, by the number of pitches among them
+
 
 class InRange(Constraint):
     """No note lies outside the melody's range."""
@@ -24,6 +26,21 @@ class InRange(Constraint):
     def banned(self, draft: Draft) -> np.ndarray:
         """The same pitches at every note."""
         return self.outside
+
+
+class NoDrone(Constraint):
+    """A line does not stay on one pitch for five notes, on two for seven, or on three for ten."""
+
+    event = PITCH
+
+    def banned(self, draft: Draft) -> np.ndarray:
+        """The pitches that a line has been stuck on."""
+        stuck = np.zeros((len(draft.pitches), len(PITCHES)), bool)
+        for row, pitches in enumerate(draft.pitches.tolist()):
+            for count, notes in _LONGEST_STAY.items():
+                if len(pitches) >= notes and len(recent := set(pitches[-notes:])) <= count:
+                    stuck[row, list(recent)] = True
+        return stuck
 
 
 class InHarmony(Constraint):

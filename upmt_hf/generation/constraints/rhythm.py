@@ -13,10 +13,13 @@ SHORTEST_NOTE = 0.11  # seconds: about the fastest that syllables are sung
 _SIXTEENTH, _TRIPLET = STEPS // 4, STEPS // 3
 
 
+def _own_shortest_gaps(template: LineTemplate) -> np.ndarray:
+    return np.array([np.diff(brief.own.onsets).min(initial=STEPS) for brief in template.briefs])
+
+
 def _shortest_gaps(template: LineTemplate, scope: Scope) -> np.ndarray:
     tempos = scope.lead.tempos[[brief.own.replaces.start for brief in template.briefs]]
-    own = [np.diff(brief.own.onsets).min(initial=STEPS) for brief in template.briefs]
-    return np.maximum(np.minimum(SHORTEST_NOTE * tempos / 60 * STEPS, own), _SIXTEENTH)
+    return np.maximum(np.minimum(SHORTEST_NOTE * tempos / 60 * STEPS, _own_shortest_gaps(template)), _SIXTEENTH)
 
 
 class Singable(Constraint):
@@ -50,9 +53,10 @@ class Syllables(Constraint):
     def __init__(self, template: LineTemplate, scope: Scope, syllables: np.ndarray) -> None:
         super().__init__(template)
         self.shortest, self.syllables = _shortest_gaps(template, scope), syllables
+        self.quickest = _own_shortest_gaps(template)
 
     def banned(self, draft: Draft) -> np.ndarray:
-        """Gaps that would crowd the remaining syllables: into under half the room that each has now."""
-        to_come = self.syllables - draft.gaps.shape[1] - 1
-        room = np.maximum(self.shortest, draft.left / np.maximum(to_come, 1) / 2)
-        return (to_come > 1)[:, None] & ((draft.left - (to_come - 1) * room)[:, None] < GAPS)
+        """Gaps after which more than one of the remaining syllables would be quicker than any in the song's line."""
+        gaps_after = self.syllables - draft.gaps.shape[1] - 2
+        room = self.shortest + (gaps_after - 1) * np.maximum(self.quickest, self.shortest)
+        return (gaps_after > 0)[:, None] & ((draft.left - room)[:, None] < GAPS)

@@ -12,6 +12,7 @@ from upmt_hf.generation.planning.placer import Placer
 from upmt_hf.generation.planning.places import Family, find_families
 from upmt_hf.generation.scope import Scope
 from upmt_hf.generation.taste import Wanted
+from upmt_hf.music.lead import Lead
 from upmt_hf.music.structure.hooks import SHORTEST_HOOK
 from upmt_hf.options import DEFAULT_STRENGTH
 
@@ -37,6 +38,7 @@ def plan_passages(scope: Scope, wanted: list[Wanted]) -> list[Passage]:
             quotes.add_anywhere(each, scope.free & ~_first_notes(scope) & ~_cadence(scope, lines, _CADENCE_NOTES))
 
     quoted = quotes.quoted
+    repeats |= _marked(len(lead), [line for line in _chorus_openings(lead, lines) if not quoted[line].any()]) & ~pinned
     rest = [line for line in _cut(lead.line_starts, _edges(scope.free) | _edges(quoted)) if not quoted[line.start]]
     rest = [line for line in rest if scope.free[line.start]]
     usual = _to_write(scope, [line for line in rest if not (pinned | repeats)[line.start]])
@@ -74,6 +76,12 @@ def _opening(scope: Scope, lines: list[range]) -> np.ndarray:
     starts = [] if scope.options.bars or scope.options.events == ("duration",) else [0, *returning[:1]]
     known = [line for line in lines for start in starts if start <= line.start < start + SHORTEST_HOOK]
     return _marked(len(lead), known)
+
+
+def _chorus_openings(lead: Lead, lines: list[range]) -> list[range]:
+    """The lines that a listener waits for, and that should be one song's or the other's."""
+    starts = {notes.start for section, notes in zip(lead.sections, lead.section_notes, strict=True) if section.chorus}
+    return [line for line in lines if line.start in starts]
 
 
 def _first_notes(scope: Scope) -> np.ndarray:

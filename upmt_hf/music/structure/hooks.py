@@ -146,12 +146,6 @@ def _hook(lead: Lead, notes: range) -> Hook:
     return Hook(notes, tuple(places), downbeat)
 
 
-def hook_in_bars(lead: Lead, first: int, last: int) -> Hook | None:
-    """The notes of some bars as a hook. None if there are under four."""
-    notes = range(*np.searchsorted(lead.bar_numbers, [first, last + 1]).tolist())
-    return hook_in_notes(lead, notes) if len(notes) >= 4 else None
-
-
 def hook_in_notes(lead: Lead, notes: range) -> Hook:
     """Some notes as a hook, cut at their clearest breath if they are too many."""
     if len(notes) > LONGEST_COPY:
