@@ -104,7 +104,7 @@ def test_the_favorites_patterns_are_rewarded(only_with, monkeypatch):
 
 def test_a_line_does_not_get_stuck_on_a_favorites_repeated_note(only_with, monkeypatch):
     monkeypatch.setattr(weights, "PATTERN_REWARD", 100)
-    favorite = analyse(songs.tune([72] + [67] * 24, 0.5)).lead
+    favorite = replace(SONG.lead, pitches=np.full(len(SONG.lead), 67))
 
     def holds(take):
         return all(np.ptp(windows(each.pitches[:-1], 5), axis=1).all() for each in written(take))
