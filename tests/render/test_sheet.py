@@ -133,6 +133,13 @@ def test_names_stay_text_in_every_form():
     assert named.png().startswith(b"\x89PNG")
 
 
+def test_chord_symbols_clear_a_label_that_a_high_note_lifts():
+    song = tune('"Am"A3 | A2 G | "C"c2- c/c/ | c2 e | "G"d2- d/c/ | "F"a3- | a z G | "C"c2 e | d3 |]', "M:3/4\nK:C")
+    picture = ElementTree.fromstring(LeadSheet(song, brackets=[Bracket(range(2, 10), "Auld Lang Syne")]).svg())
+    label, chord = (picture.find(f".//*[@class='{kind}']/{{*}}text") for kind in ("dir", "harm"))
+    assert float(label.get("y")) - float(chord.get("y")) > 300  # a line of text, in hundredths of a millimetre
+
+
 def test_an_engraver_that_dies_does_not_take_us_with_it(tmp_path, monkeypatch):
     (tmp_path / "dying.py").write_text("import os; os._exit(139)")
     monkeypatch.setattr(sheet, "_ENGRAVER", tmp_path / "dying.py")

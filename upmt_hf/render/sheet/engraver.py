@@ -26,6 +26,7 @@ _LAYOUT = {
     "breaksSmartSb": 0.4,  # a section starts a new system once the last is this full
     "font": "Leland",
     "footer": "none",
+    "harmDist": 3,  # any lower, a chord slips under a bracket, and is lifted onto its label when chords are aligned
     "justifyVertically": True,
     "justificationMaxVertical": 0.04,
     "lyricLineThickness": 0.15,
