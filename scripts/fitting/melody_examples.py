@@ -1,7 +1,8 @@
 """Training examples for the melody finder: labelled pieces, rearranged as users' files are.
 
 An arrangement is a list of parts, each a `TIMED` array whose `index` is 1 for a melody note and otherwise 0. The
-corpus labels no band music, so bass lines, pads, arpeggios and riffs are made up over each piece's chords.
+corpus labels no band music, so bass lines, pads, arpeggios and riffs are made up over each piece's chords. The bare
+numbers are the odds and ranges of these random choices.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from upmt_hf.theory.chords import CHORD_TONES
 Arrangement = list[np.ndarray]
 Random = np.random.Generator
 _LONGEST, _WHOLE_SONG = 256, 512  # quarter notes in an example of several parts, and of one
+_LEGATO = 0.1  # quarter notes
 
 
 def read_labelled(path: Path) -> Arrangement | None:
@@ -32,11 +34,14 @@ def read_labelled(path: Path) -> Arrangement | None:
     lead = parts.pop(chosen)
     line = top_line(lead)
     if pitched[chosen].name != "MELODY":
-        line = line[
-            [not ((line["start"] < t) & (line["end"] > t + 0.1) & (line["pitch"] > p)).any() for t, _, p, *_ in line]
-        ]
+        line = line[[not _is_under_a_held_note(note, line) for note in line]]
     lead["index"] = np.isin(lead["index"], line["index"])
     return [lead, *(_changed(notes, index=0) for notes in parts.values())]
+
+
+def _is_under_a_held_note(note: np.void, line: np.ndarray) -> bool:
+    held = (line["start"] < note["start"]) & (line["end"] > note["start"] + _LEGATO)
+    return bool((held & (line["pitch"] > note["pitch"])).any())
 
 
 def one_part(piece: Arrangement, rng: Random) -> np.ndarray:
@@ -130,13 +135,8 @@ def _performed(parts: Arrangement, rng: Random) -> Arrangement:
         elif style < 0.35:
             start, end = start + rng.uniform(-0.04, 0.04, len(notes)), end + rng.uniform(-0.08, 0.04, len(notes))
         start = np.maximum(start, 0)
-        performed.append(
-            in_order(
-                _changed(
-                    notes, start=start, end=np.maximum(end, start + 0.05), pitch=(notes["pitch"] + shift).clip(0, 127)
-                )
-            )
-        )
+        end, pitch = np.maximum(end, start + 0.05), (notes["pitch"] + shift).clip(0, 127)
+        performed.append(in_order(_changed(notes, start=start, end=end, pitch=pitch)))
     return performed
 
 
@@ -215,9 +215,8 @@ def _pad(rng: Random) -> tuple[Figure, int]:
 
 
 def _arpeggio(rng: Random) -> tuple[Figure, int]:
-    shape = [[0, 1, 2, 3], [0, 1, 2, 1], [0, 2, 1, 2], [3, 2, 1], [0, 3], rng.integers(6, size=8).tolist()][
-        rng.integers(6)
-    ]
+    shapes = [[0, 1, 2, 3], [0, 1, 2, 1], [0, 2, 1, 2], [3, 2, 1], [0, 3], rng.integers(6, size=8).tolist()]
+    shape = shapes[rng.integers(len(shapes))]
     beats = _rhythm(rng, 4, [0.25, 0.25, 1 / 3, 0.5, 0.5, 1])
     return ([(*beat, shape[i % len(shape)], 0) for i, beat in enumerate(beats)], 4), int(rng.integers(44, 76))
 
