@@ -67,6 +67,13 @@ def test_the_melody_takes_another_octave_where_the_backing_must_stay(options):
     assert over_a_held_key(**options) == (67, ([0], [4]))
 
 
+def test_a_note_whose_key_is_held_takes_the_octave_within_the_melody():
+    source = analyse(song(track(TUNE, "MELODY"), track([(0, 16, 85)], "Drone")))
+    onsets = source.lead.onsets[0] + np.array([0, 6, 18])
+    lead = with_lines(source.lead, {0: (onsets, np.full(3, 6), np.array([84, 85, 84]))})
+    assert rewrite(source, lead, keep_backing=True).lead.pitches[:3].tolist() == [84, 73, 84]
+
+
 def test_a_new_note_waits_for_a_legato_note_on_its_key():
     source = band(3, piano_channel=1)
     old, line = source.lead, source.lead.lines[0]

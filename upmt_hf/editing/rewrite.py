@@ -66,7 +66,7 @@ def rewrite(
     # The melody has the first claim on a key, then its doublings, and then the backing.
     revision = _Revision(source, pairing, np.append(backing.removed, in_the_way), shift)
     tune = source.melody.notes[pairing.models]
-    tune[fresh] = revision.add(melody[fresh], (lead.pitches[fresh, None] + _OCTAVES).tolist(), at_any_cost=True)
+    tune[fresh] = revision.add(melody[fresh], _octave_choices(lead)[fresh].tolist(), at_any_cost=True)
     doubled = revision.add(doublings)
     revision.add(backing.notes, backing.choices)
     revision.add(song.notes[in_the_way])
@@ -136,6 +136,13 @@ class _Revision:
         output, places = reread(song, file), np.full(len(self.notes), -1)
         places[np.flatnonzero(self.present)[note_order(self.notes[self.present])]] = note_order(output.notes)
         return output, places
+
+
+def _octave_choices(lead: Lead) -> np.ndarray:
+    """Each note's pitch and its octaves, by how far they leave the melody's compass, which may be a singer's."""
+    choices = lead.pitches[:, None] + _OCTAVES
+    overreach = np.abs(choices - choices.clip(lead.pitches.min(), lead.pitches.max()))
+    return np.take_along_axis(choices, overreach.argsort(axis=1, kind="stable"), axis=1)
 
 
 def _backing_within(source: Analysis, bars: Sequence[tuple[int, int]]) -> np.ndarray:
