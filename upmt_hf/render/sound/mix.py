@@ -3,7 +3,8 @@
 Levels are set from a few excerpts, so that the opening can sound before the rest has been played.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
@@ -45,7 +46,7 @@ def set_gains(performance: Performance, synthesizer: Synthesizer) -> Gains:
     """Balance the parts on typical excerpts, and make the loudest one as loud as it may be."""
     excerpts = _excerpts(performance.sounds)
     count = int(np.ceil(excerpts.sounds["end"].max() * RATE / BLOCK))
-    melody, rest = (np.hstack(list(part)) for part in _parts(excerpts, synthesizer, count))
+    melody, rest = map(np.hstack, zip(*_parts(excerpts, synthesizer, count), strict=True))
     balance = _balance(melody, rest)
     both = melody + balance * rest
     loudest = max(_powers(both).reshape(count, -1).mean(axis=1)) ** 0.5
@@ -55,17 +56,27 @@ def set_gains(performance: Performance, synthesizer: Synthesizer) -> Gains:
 
 def mixed(performance: Performance, synthesizer: Synthesizer, gains: Gains, count: int) -> Blocks:
     """The first `count` blocks of a performance, ready to be heard."""
-    melody, rest = _parts(performance, synthesizer, count)
-    with closing(melody), closing(rest):
-        dry = (gains.melody * tune + gains.rest * others for tune, others in zip(melody, rest, strict=True))
-        yield from _limited(_in_room(dry))
+    with closing(_parts(performance, synthesizer, count)) as parts:
+        yield from _limited(_in_room(gains.melody * melody + gains.rest * rest for melody, rest in parts))
 
 
-def _parts(performance: Performance, synthesizer: Synthesizer, count: int) -> list[Blocks]:
-    """The melody's blocks, and the rest's."""
+def _parts(performance: Performance, synthesizer: Synthesizer, count: int) -> Generator[list[np.ndarray], None, None]:
+    """Each block of the melody with that of the rest.
+
+    The two are played side by side and one block ahead, so a second core starts FluidSynth and keeps an encoder fed.
+    """
     is_melody = performance.sounds["melody"]
-    parts = performance.only(is_melody), performance.only(~is_melody)
-    return [synthesizer(part, count) if len(part.sounds) else _silence(count) for part in parts]
+    melody, rest = (
+        synthesizer(part, count) if len(part.sounds) else _silence(count)
+        for part in (performance.only(is_melody), performance.only(~is_melody))
+    )
+    with closing(melody), closing(rest), ThreadPoolExecutor(2) as players:
+        coming = players.map(next, (melody, rest))
+        for number in range(1, count + 1):
+            blocks = list(coming)
+            if number < count:
+                coming = players.map(next, (melody, rest))
+            yield blocks
 
 
 def _silence(count: int) -> Blocks:
