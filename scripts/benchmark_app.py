@@ -1,4 +1,4 @@
-"""Measure the app: time to sound in Chromium, eight visitors at once, and memory over many requests."""
+"""Measure the app: time to sound and to files in Chromium, eight visitors at once, and memory over many requests."""
 
 import os
 import socket
@@ -12,16 +12,19 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
 import psutil
 import typer
-from browser import open_browser, open_page, upload
+from browser import open_browser, open_page, settled, upload
 from gradio_client import Client, handle_file
 from playwright.sync_api import Page
 
 from upmt_hf import UPMTPipeline, demo
+from upmt_hf.music.analysis import analyse
+from upmt_hf.render.export import encoded
 
 SPACE = Path(__file__).resolve().parents[1] / "spaces" / "app.py"
 FAVORITES = [[title] for title in list(demo.SONGS)[:8]]
@@ -83,6 +86,26 @@ def seconds_to_sound(page: Page, act: Callable[[], None]) -> float:
     return page.evaluate("window.stopwatch")
 
 
+def show_sheet(page: Page) -> None:
+    """Scroll to the lead sheet, and wait for it."""
+    page.locator("#sheet").evaluate("box => box.scrollIntoView()")
+    page.wait_for_function("document.querySelector('#sheet img')?.naturalWidth", polling=10)
+
+
+def download(page: Page, suffix: str) -> None:
+    """Click a format, and wait for its file."""
+    with page.expect_download() as started:
+        page.locator(f"#download-{suffix}").dispatch_event("click")
+    started.value.path()
+
+
+def report(measured: dict[str, list[tuple[float, float]]]) -> None:
+    """Print the medians of each step's seconds in the app and alone."""
+    for name, pairs in measured.items():
+        in_app, alone = map(statistics.median, zip(*pairs, strict=True))
+        print(f"{name}: {in_app:.2f} s, {in_app / alone:.2f} times Python's {alone:.2f} s (medians)")
+
+
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     """What some work returns, and its seconds."""
     start = time.perf_counter()
@@ -103,13 +126,34 @@ def click(favorite: Path, song: Path, runs: int = 5) -> None:
             with open_page(browser, url) as page:
                 upload(page, "#favorites", favorite)
                 upload(page, "#song", song)
-                measured["click"].append((seconds_to_sound(page, partial(page.click, "#go")), learning + first))
+                measured["click to sound"].append((seconds_to_sound(page, partial(page.click, "#go")), learning + first))
                 page.wait_for_timeout(LISTENING_MS)
                 slide = partial(page.fill, "#strength", str(OTHER_STRENGTH))
-                measured["changed setting"].append((seconds_to_sound(page, slide), second))
-    for name, pairs in measured.items():
-        sound, alone = map(statistics.median, zip(*pairs, strict=True))
-        print(f"{name} to sound: {sound:.2f} s, {sound / alone:.2f} times the pipeline's {alone:.2f} s (medians)")
+                measured["changed setting to sound"].append((seconds_to_sound(page, slide), second))
+    report(measured)
+
+
+@app.command()
+def files(songs: list[Path], runs: int = 3) -> None:
+    """Seconds to read each song (MIDI, score or recording), show its sheet and download it, beside Python's alone."""
+    pipe = UPMTPipeline.from_pretrained()
+    profile = pipe.personalize(demo.FAVORITE)
+    measured = defaultdict(list)
+    with running_app() as (url, _), open_browser() as browser:
+        for song, _run in product(songs, range(runs)):
+            analysis, reading = timed(partial(analyse, song))
+            piece = pipe(analysis, profile=profile).piece
+            with open_page(browser, url) as page:
+                measured[f"{song.name}, read"].append((timed(partial(upload, page, "#song", song))[1], reading))
+                page.click("#go")
+                settled(page)
+                page.click("#toggle")  # or the sound would share the cores
+                steps = {"sheet": (partial(show_sheet, page), piece.sheet.svg)}
+                for suffix in ("pdf", "mp3"):
+                    steps[suffix] = partial(download, page, suffix), partial(encoded, piece, f".{suffix}")
+                for name, (in_app, alone) in steps.items():
+                    measured[f"{song.name}, {name}"].append((timed(in_app)[1], timed(alone)[1]))
+    report(measured)
 
 
 @app.command()

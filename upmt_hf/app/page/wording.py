@@ -44,6 +44,7 @@ _OPTION = "|".join(_CONTROLS)
 _PAGE_WORDS = {
     "hook and quotes both say what to quote: use one of them": "untick the hooks, or empty “Another passage to quote”",
     r"add #\S+ to the file's name": "save it as a file of its own",
+    "this profile has several": "there are several here",
     "`hf auth login`": "enter yours in the box",
     "publish with --public": "tick “Push it as public”",
     "`upmt inspect`": "the Melody menu",
@@ -76,16 +77,16 @@ def about(lead: Lead, origin: str = "midi") -> str:
     """A tune's key, metre, tempo and length."""
     count, unit = lead.bars.metres[lead.bars.index(lead.onsets[0])]
     tempo = f"{np.median(lead.tempos):.0f} beats a minute"
-    return f"{_ORIGINS[origin]}{key_name(lead.key)}, {count}/{unit}, {tempo}, {len(lead):,} melody notes."
+    return f"{_ORIGINS[origin]}{_key(lead.key)}, {count}/{unit}, {tempo}, {len(lead):,} melody notes."
 
 
 def transpositions(found: Analysis | None) -> list[tuple[int, str]]:
     """Semitones up to an octave either way, from the highest, each labelled with the key that it gives the song."""
-    labels = {shift: f"{shift:+}".replace("-", "\u2212") if shift else "As it is" for shift in range(12, -13, -1)}
+    labels = {shift: f"{shift:+}".replace("-", "\u2212") if shift else "0" for shift in range(12, -13, -1)}
     if not found:
         return list(labels.items())
     mode, tonic = divmod(found.lead.key, 12)
-    return [(shift, f"{label}: {key_name(12 * mode + (tonic + shift) % 12)}") for shift, label in labels.items()]
+    return [(shift, f"{label}: {_key(12 * mode + (tonic + shift) % 12)}") for shift, label in labels.items()]
 
 
 def part_choices(song: Song, found: Analysis | None) -> list[tuple[int, str]]:
@@ -102,7 +103,7 @@ def part_name(song: Song, index: int) -> str:
     """What the file calls a part, and its instrument."""
     part = song.parts[index]
     name, instrument = part.name[:_LONGEST_NAME].strip(), MIDI_INSTRUMENTS[part.program]["name"]
-    return instrument if name.lower() in instrument.lower() else f"{name} ({instrument})"
+    return instrument if name.lower() in ("", instrument.lower()) else f"{name} ({instrument})"
 
 
 def role(line: Line, titles: Sequence[str]) -> str:
@@ -126,3 +127,8 @@ def changed_parts(song: Song, changes: Sequence[Change]) -> str:
     """The parts that have new notes."""
     names = [part_name(song, part) for part in dict.fromkeys(change.part for change in changes)]
     return f"Parts that changed: {listed(names)}." if names else "No part has new notes."
+
+
+def _key(key: int) -> str:
+    tonic, mode = key_name(key).split()
+    return f"{tonic.replace('b', '♭').replace('#', '♯')} {mode}"

@@ -5,7 +5,7 @@ import { Player } from "./player.js";
 import { record } from "./recorder.js";
 import { Server } from "./server.js";
 
-const PICTURE_DELAY_MS = 600; // the sound gets the server first
+const PICTURE_RETRY_MS = 600;
 const HEARD_AT_ONCE = ["rewrite", "controls", "take", "line"];
 
 const $ = (id) => document.getElementById(id);
@@ -14,7 +14,6 @@ const desk = $("desk");
 const player = new Player(explainSilence);
 const server = new Server({ draw, tell });
 let editing = null; // the field whose new value has not been sent yet
-let picturesDue;
 
 function draw(html, commands) {
   const before = { song: $("original")?.dataset.sound, wasPlaying: player.isPlayingSong };
@@ -31,11 +30,11 @@ function draw(html, commands) {
   }
   player.check();
   if (commands.some(({ name }) => name === "rewrite")) $("controls").scrollIntoView({ behavior: "smooth" });
-  clearTimeout(picturesDue);
   pictures.disconnect();
-  picturesDue = setTimeout(() => {
+  // The sound gets the server first.
+  player.started.then(() => {
     for (const box of desk.querySelectorAll("[data-picture]:empty, [data-fragment]:empty")) pictures.observe(box);
-  }, PICTURE_DELAY_MS);
+  });
 }
 
 function playLine(index) {
@@ -132,7 +131,7 @@ async function fill(box) {
   const answer = await fetch(asked).catch(() => null);
   const content = await (answer?.ok ? answer[box.dataset.picture ? "blob" : "text"]() : refusal(answer));
   if (address() !== asked) return;
-  if (!answer) picturesDue = setTimeout(() => pictures.observe(box), PICTURE_DELAY_MS);
+  if (!answer) setTimeout(() => pictures.observe(box), PICTURE_RETRY_MS);
   else if (!answer.ok) box.textContent = content;
   else if (box.dataset.fragment) box.innerHTML = content;
   else {

@@ -21,6 +21,7 @@ export class Player {
   #playing = null; // { sound, clock, start, end }: only a take and the original have a clock
   #resting = 0; // the position while neither of those plays
   #isSeeking = false;
+  started = Promise.resolve(); // settles once the latest sound plays, or will not
   version = "current"; // the id of the button of what the big player plays: that, or "original"
 
   /** `explain` gets the address of a sound that failed. */
@@ -129,7 +130,7 @@ export class Player {
     this.#resting = this.position;
     this.#playing = playing;
     this.#audio.src = playing.sound + query;
-    this.#audio.play().catch((error) => error.name === "NotAllowedError" && this.stop());
+    this.started = this.#audio.play().catch((error) => error.name === "NotAllowedError" && this.stop());
     this.paint();
   }
 }
