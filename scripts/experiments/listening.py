@@ -3,6 +3,7 @@
 import sys
 from functools import lru_cache
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Annotated, Any
 
 import gradio as gr
@@ -18,6 +19,7 @@ from upmt_hf.render.audio import render_audio
 
 ROWS = "input,popmag,cyclegan,ttm,plain-loss,paper,default"
 LONGEST_NAME = 80
+LETTERS = ascii_uppercase[:CHOICES]
 # The events of Gradio's own players do not leave their shadow roots, so `play` itself is wrapped.
 ONE_PLAYER_AT_A_TIME = """<script>
 {
@@ -42,6 +44,12 @@ def _sound(analysis: Analysis) -> bytes:
     return render_audio(analysis).mp3()
 
 
+def _references(trial: Trial) -> dict[str, Path]:
+    """The songs that can be played beside a version, by their labels."""
+    choices = {f"Song {letter}: {path.stem}": path for letter, path in zip(LETTERS, trial.choices, strict=False)}
+    return choices or {"Your favorite": trial.pair.favorite, "The original song": trial.pair.input}
+
+
 class Page:
     """The controls, and what they do. The browser keeps who is listening, and the ticket of the trial that it shows."""
 
@@ -54,6 +62,7 @@ class Page:
             self.blocks.load(self.resume, self.place, api_name="resume", **wiring)
             self.start.click(self.begin, [self.rater, self.favorite], api_name="start", **wiring)
             self.save.click(self.answer, [self.place, self.heard, *self.scores], api_name="rate", **wiring)
+            self.place.change(self.prepare, self.place, api_name="prepare")
             for button in (self.start, self.save):
                 button.click(None, js="() => window.sounding?.pause()")
 
@@ -71,7 +80,7 @@ class Page:
             self.player = gr.Audio(label="This version", interactive=False, buttons=[], elem_id="version")
             with gr.Row():
                 self.references = [gr.Audio(interactive=False, buttons=[], min_width=400) for _ in range(CHOICES)]
-            letters = [(f"Song {letter}", index) for index, letter in enumerate("ABCD")]
+            letters = [(f"Song {letter}", index) for index, letter in enumerate(LETTERS)]
             self.heard = gr.Radio(
                 letters, label="Which of the four songs do you hear in this version? Guess if unsure."
             )
@@ -106,6 +115,13 @@ class Page:
                 self.panel.answer(trial, list(scores), trial.choices[heard] if trial.choices else None)
         return self._next(place["rater"], favorite)
 
+    def prepare(self, place: dict[str, str] | None) -> None:
+        """Make the sounds of the trial after this one while the listener is busy."""
+        if place and (favorite := self._favorite_of(place)):
+            for trial in self.panel.remaining(place["rater"], favorite)[1:2]:
+                for analysis in (self.panel.version(trial), *map(song, _references(trial).values())):
+                    _sound(analysis)
+
     def _favorite_of(self, place: dict[str, str] | None) -> Path | None:
         return next((path for path in self.favorites if place and path.name == place["favorite"]), None)
 
@@ -122,10 +138,8 @@ class Page:
         return updates | {self.status: progress} | self._form(trial)
 
     def _form(self, trial: Trial) -> Updates:
-        named = [(f"Song {letter}: {path.stem}", path) for letter, path in zip("ABCD", trial.choices, strict=False)]
-        named = named or [("Your favorite", trial.pair.favorite), ("The original song", trial.pair.input)]
         updates: Updates = {player: gr.update(value=None, visible=False) for player in self.references}
-        for player, (label, path) in zip(self.references, named, strict=False):
+        for player, (label, path) in zip(self.references, _references(trial).items(), strict=False):
             updates[player] = gr.update(value=_sound(song(path)), label=label, visible=True)
         updates[self.player] = _sound(self.panel.version(trial))
         updates[self.heard] = gr.update(value=None, visible=bool(trial.choices))

@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
 from collections import Counter
+from contextlib import closing
 
 import pytest
 import ratings
@@ -8,7 +10,9 @@ from gradio_client import Client
 from listening import Page
 from pairs import Pair
 from panel import Panel
+from playwright.sync_api import expect
 
+from scripts.browser import PATIENCE_MS, PROGRAM, open_browser
 from upmt_hf.errors import UPMTError
 from upmt_hf.files import write_atomically
 
@@ -70,6 +74,70 @@ def test_an_unanswered_question_changes_nothing_but_a_reminder(open_page):
     assert list(answer_next(page, shown, heard=None)) == [page.reminder]
     shown = answer_next(page, answer_next(page, shown))
     assert list(answer_next(page, shown, scores=(1, None, 3))) == [page.reminder]
+
+
+@pytest.fixture
+def tab(pairs, tmp_path, monkeypatch):
+    """The test in a browser, with one round of four trials."""
+    if not PROGRAM:
+        pytest.skip("the browser is not on PATH")
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "gradio"))
+    monkeypatch.setenv("UPMT_SOUNDFONT", "built-in")
+    expect.set_options(timeout=PATIENCE_MS / 3)
+    page = Page(Panel(pairs[::2], tmp_path, ROWS))
+    page.launch(prevent_thread_lock=True, quiet=True)
+    with closing(page.blocks), open_browser() as browser:
+        opened = browser.new_page()
+        opened.goto(page.blocks.local_url)
+        yield opened
+
+
+def test_a_listener_gets_through_in_a_browser_whatever_breaks(tab, tmp_path):
+    status = tab.locator("#status")
+    start, save, play, pause = (
+        tab.get_by_role("button", name=name, exact=True) for name in ("Start", "Save and go on", "Play", "Pause")
+    )
+    tab.get_by_label("Your name").fill("Ann")
+    start.click()
+    expect(status).to_contain_text("4 left")
+    expect(tab.locator("#version")).to_contain_text(re.compile(r"0:[1-5]\d"))  # its length, once it can play
+    play.first.click()
+    expect(tab.locator("#version").locator(pause)).to_be_visible()
+    play.first.click()  # that of song A
+    expect(tab.locator("#version").locator(play)).to_be_visible()
+    expect(pause).to_have_count(1)
+
+    save.click()
+    expect(tab.locator("#reminder")).to_have_text("Choose a song first.")
+    tab.get_by_role("radio", name="Song A").check()
+    save.dblclick()
+    expect(status).to_contain_text("3 left")
+    tab.context.set_offline(True)
+    save.click()
+    expect(tab.get_by_text("Connection to the server was lost")).to_be_visible()
+    with tab.expect_navigation():  # Gradio reloads the page
+        tab.context.set_offline(False)
+    expect(status).to_contain_text("3 left")
+    tab.get_by_role("radio", name="Song B").check()
+    save.click()
+    for left in (2, 1):
+        expect(status).to_contain_text(f"{left} left")
+        for question in range(len(ratings.QUESTIONS)):
+            tab.get_by_role("radio", name="4", exact=True).nth(question).check()
+        save.click()
+    expect(status).to_contain_text("All 4 are done")
+    expect(save).to_be_hidden()
+    assert len(ratings.read_answers(*tmp_path.glob("ratings-*.csv"))) == 4
+
+
+def test_the_next_trials_sounds_are_made_ahead(open_page, monkeypatch):
+    page, played = open_page(), []
+    shown = answer_next(page, page.begin("Ann", 0))
+    monkeypatch.setattr("listening._sound", played.append)
+    page.prepare(shown[page.place])
+    ahead = set(played)
+    answer_next(page, shown)
+    assert set(played) == ahead
 
 
 def test_neither_the_order_nor_ones_own_favorite_gives_an_answer_away(pairs, tmp_path):
