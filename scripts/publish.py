@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from upmt_hf import hub
-from upmt_hf.errors import ModelError, UPMTError
-from upmt_hf.model.configuration_upmt import UPMTConfig
+from upmt_hf.errors import UPMTError
 from upmt_hf.model.loading import BASE_MODEL, load_base
-from upmt_hf.model.saving import base_files
+from upmt_hf.model.saving import push_base
 
 ROOT = Path(__file__).resolve().parents[1]
 CARD = ROOT / "hub_cards/base.md"
@@ -22,15 +21,13 @@ Public = Annotated[bool, typer.Option("--public", help="Let everyone see it.")]
 @app.command()
 def base(hub_id: str, model: Path = Path(BASE_MODEL), card: Path = CARD, public: Public = False) -> None:
     """Upload a base, its code, its processor and its card."""
-    files: dict[str, bytes | None] = {**base_files(load_base(model).model), "README.md": card.read_bytes()}
-    mark = UPMTConfig.model_type
-    print(hub.push(hub_id, files, mark=mark, private=not public, token=None, message="Upload base", error=ModelError))
+    print(push_base(load_base(model).model, hub_id, card=card.read_bytes(), private=not public))
 
 
 @app.command()
 def space(hub_id: str, public: Public = False) -> None:
     """Upload spaces/ as a Gradio Space, with the package beside its app.py."""
-    files: dict[str, bytes | None] = {
+    files = {
         **_contents(ROOT / "spaces", inside=""),
         **_contents(ROOT / "upmt_hf", inside="upmt_hf/"),
         "LICENSE": (ROOT / "LICENSE").read_bytes(),

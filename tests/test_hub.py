@@ -66,7 +66,7 @@ def test_a_public_push_does_not_expose_a_private_history(scratch, tiny_profile):
 
 
 @pytest.mark.parametrize("name", [CARD, WEIGHTS, "config.json", "model.gguf"])
-def test_a_repository_that_holds_other_work_is_refused(scratch, tiny_profile, tiny_base_dir, publish, name):
+def test_a_repository_that_holds_other_work_is_refused(scratch, tiny_profile, tiny_base_dir, publish, pipe, name):
     other = scratch.api.create_repo(scratch.id("other"), private=True).repo_id
     scratch.api.upload_file(path_or_fileobj=b"{}", path_in_repo=name, repo_id=other)
     for profile in (tiny_profile, Profile([random_lead()])):
@@ -74,7 +74,14 @@ def test_a_repository_that_holds_other_work_is_refused(scratch, tiny_profile, ti
             profile.push_to_hub(other)
     with pytest.raises(AssertionError, match="holds other work"):
         publish("base", other, "--model", tiny_base_dir)
+    with pytest.raises(ModelError, match="holds other work"):
+        pipe.push_to_hub(other)
     assert scratch.files("other") == {name: b"{}"}
+
+
+def test_the_pipeline_pushes_its_base_privately(scratch, pipe):
+    assert pipe.push_to_hub(scratch.id("base")).private
+    assert load_base(scratch.id("base")).identity == pipe.base.identity
 
 
 def test_tokens(scratch, tiny_profile, monkeypatch):

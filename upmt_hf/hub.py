@@ -5,7 +5,7 @@ import re
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
@@ -84,7 +84,7 @@ def cached(repo_id: str) -> list[Fetched]:
 
 def push(
     repo_id: str,
-    files: dict[str, bytes | None],
+    files: Mapping[str, bytes | None],
     *,
     mark: str,
     private: bool,

@@ -12,12 +12,12 @@ from transformers import LogitsProcessor, Pipeline
 from upmt_hf.errors import OptionError
 from upmt_hf.formats.song import SongSource
 from upmt_hf.generation.takes import compose_takes, revised
-from upmt_hf.hub import Token
+from upmt_hf.hub import Pushed, Token
 from upmt_hf.listeners import Listeners, profile_events
 from upmt_hf.model.loading import BASE_MODEL, Base, load_base
 from upmt_hf.model.modeling_upmt import UPMTForCausalLM
 from upmt_hf.model.precision import gains_from_bfloat16
-from upmt_hf.model.saving import save_base
+from upmt_hf.model.saving import push_base, save_base
 from upmt_hf.model.threads import one_thread
 from upmt_hf.music.analysis import Analysis, analyse
 from upmt_hf.options import Controls, Options, parse_track
@@ -81,6 +81,21 @@ class UPMTPipeline(Pipeline):
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Write the base into a folder that `from_pretrained` loads. Profiles save themselves."""
         save_base(self.model, save_directory)
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = True,
+        token: Token = None,
+        revision: str | None = None,
+        commit_message: str = "Upload base",
+    ) -> Pushed:
+        """Upload the base: privately unless `private` is False, and never over other work."""
+        is_private = private is not False
+        return push_base(
+            self.model, repo_id, private=is_private, token=token, revision=revision, message=commit_message
+        )
 
     def personalize(
         self,

@@ -7,6 +7,7 @@ from pathlib import Path
 import safetensors.torch
 from transformers import GenerationConfig
 
+from upmt_hf import hub
 from upmt_hf.errors import ModelError
 from upmt_hf.files import write_atomically
 from upmt_hf.model.configuration_upmt import UPMTConfig
@@ -54,3 +55,25 @@ def save_base(model: UPMTForCausalLM, folder: str | os.PathLike[str]) -> None:
             raise ModelError(f"{folder}: this folder has a {taken[0]} and is not a base; choose another") from None
     for name, data in files.items():
         write_atomically(folder / name, data)
+
+
+def push_base(
+    model: UPMTForCausalLM,
+    repo_id: str,
+    *,
+    card: bytes | None = None,
+    private: bool = True,
+    token: hub.Token = None,
+    revision: str | None = None,
+    message: str = "Upload base",
+) -> hub.Pushed:
+    """Upload a base. An earlier base there is replaced, and without a `card` its README stays.
+
+    Raises:
+        ModelError: If the Hub refuses, or the repository holds other work, or it is public and `private` is set.
+    """
+    files = base_files(model) | ({"README.md": card} if card else {})
+    mark = UPMTConfig.model_type
+    return hub.push(
+        repo_id, files, mark=mark, private=private, token=token, message=message, error=ModelError, revision=revision
+    )
