@@ -55,6 +55,7 @@ _BOOK = f"""
 
 # Verovio measures text as Times. Matplotlib brings a face of those widths, which also has the signs below.
 _FONTS, _FAMILIES = "matplotlib/mpl-data/fonts/ttf", "STIXGeneral, 'Times New Roman', Times, serif"
+_AS_WIDE_AS_TIMES = "font-size-adjust: ch-width 0.5"  # or words would collide in a browser that has none of those
 _SIGNS = str.maketrans("\uea64\uea65\uea66\ue260\ue261\ue262\ueca5\uecb7", "♭♮♯♭♮♯♩.", " \xa0")  # from SMuFL
 _MUSIC_FONT = re.compile(r'<tspan font-family="(?:Leland|Leipzig|Bravura)" font-size="\d+px">([^<]*)')
 _TITLE = re.compile(r'(class="pgHead.*?<tspan font-size=")\d+px">([^<]*)', re.DOTALL)
@@ -84,6 +85,7 @@ def engrave(musicxml: str, kind: str) -> bytes:
 def _in_text_font(svg: str) -> str:
     """Verovio sets the signs within text in a web font, which a PDF cannot use."""
     svg = _MUSIC_FONT.sub(lambda signs: f'<tspan font-size="{_TEXT_SIZE}px">{signs[1].translate(_SIGNS)}', svg)
+    svg = svg.replace('class="verse"', f'class="verse" style="{_AS_WIDE_AS_TIMES}"')
     return svg.replace('font-family="Times, serif"', f'font-family="{_FAMILIES}"')
 
 
