@@ -126,7 +126,8 @@ def click(favorite: Path, song: Path, runs: int = 5) -> None:
             with open_page(browser, url) as page:
                 upload(page, "#favorites", favorite)
                 upload(page, "#song", song)
-                measured["click to sound"].append((seconds_to_sound(page, partial(page.click, "#go")), learning + first))
+                press = partial(page.click, "#go")
+                measured["click to sound"].append((seconds_to_sound(page, press), learning + first))
                 page.wait_for_timeout(LISTENING_MS)
                 slide = partial(page.fill, "#strength", str(OTHER_STRENGTH))
                 measured["changed setting to sound"].append((seconds_to_sound(page, slide), second))

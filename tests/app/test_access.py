@@ -46,6 +46,7 @@ def test_a_long_name_fits_a_phone_and_a_wide_picture_says_that_it_scrolls(page):
     page.set_viewport_size({"width": 360, "height": 740})
     drop(page, "#favorites", {"x" * 150 + ".mid": FAVORITE})
     rewrite(page)
+    expect(page.locator("#toggle")).to_be_in_viewport(ratio=1)  # what plays can be paused
     page.locator("#sheet").scroll_into_view_if_needed()
     expect(page.get_by_alt_text("The lead sheet of take 1")).to_be_visible()
     expect(page.get_by_text("Scroll sideways").first).to_be_visible()
