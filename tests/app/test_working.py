@@ -78,6 +78,13 @@ def test_a_line_is_played_kept_and_written_again_and_nothing_else_moves(page, pi
     expect(page.get_by_label("Tempo")).to_be_empty()
 
 
+def test_a_line_that_comes_out_the_same_says_so(page, pipe, monkeypatch):
+    rewrite(page)
+    monkeypatch.setattr(pipe, "revise", lambda result, *args, **kwargs: result)
+    press(page.locator(".line").last, "Write again")
+    expect(page.locator("#status")).to_contain_text("came out the same")
+
+
 def test_a_jump_lands_on_its_quote_and_switching_keeps_the_place_at_any_tempo(page, example):
     enter(page, "Tempo", "50%")
     sound, result = rewrite(page), example(tempo="50%")

@@ -74,7 +74,8 @@ def revise_line(visit: Visit, form: Form) -> None:
     """Keep the song's own line, or write one again. If that fails, the take stays as it was."""
     if visit.take:
         state = visit.state.with_revision(Revision(int(form["line"]), form["role"], secrets.randbelow(_REVISION_SEEDS)))
-        visit.take_of(state)
+        if visit.take_of(state).key == visit.take.key and form["role"] == "write":
+            raise UPMTError("this line came out the same: its chords and the settings leave little room for another")
         visit.change(state)
 
 

@@ -29,6 +29,8 @@ function draw(html, commands) {
     else player.playSong($("original").dataset.sound === before.song ? player.position : 0);
   }
   player.check();
+  const problem = last?.name === "line" && $("result-notes").textContent;
+  if (problem) tell(problem); // its note may lie far above the line
   if (commands.some(({ name }) => name === "rewrite")) $("controls").scrollIntoView({ behavior: "smooth" });
   pictures.disconnect();
   // The sound gets the server first.
