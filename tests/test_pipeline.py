@@ -57,6 +57,13 @@ def test_revising_a_line_moves_no_other(pipe, profile, role):
         assert [other for other in range(len(result.lines)) if notes(result, other) != notes(revised, other)] == [line]
 
 
+def test_a_line_that_the_tuned_model_is_sure_of_is_still_written_differently():
+    pipe = UPMTPipeline.from_pretrained()
+    result = pipe("auld-lang-syne", favorite="ode-to-joy")
+    for line in (index for index, each in enumerate(result.lines) if each.role == "write"):
+        assert pipe.revise(result, line).midi != result.midi
+
+
 def test_the_inherited_methods_work(pipe, profile):
     expected = pipe(songs.SONG, profile=profile).midi
     assert pipe.postprocess(pipe.forward(pipe.preprocess(songs.SONG), profile=profile)).midi == expected

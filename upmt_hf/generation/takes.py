@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from transformers import LogitsProcessor
+from transformers import LogitsProcessor, TemperatureLogitsWarper
 
 from upmt_hf.generation.default import Plan, plan_default
 from upmt_hf.generation.paper import plan_paper
@@ -17,6 +17,8 @@ from upmt_hf.options import Options
 
 LEAST_DIFFERENCE = 0.25  # of the written notes
 SPARE_PASSES = 3
+# A tuned model is all but sure of a short line, so it is loosened step by step until it writes another.
+REWRITING_TEMPERATURES = (1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 
 
 def compose_takes(
@@ -49,7 +51,12 @@ def revised(
     if role == "keep":
         return replace(take, lead=joined(scope.lead, passages), passages=passages)
     scope.free = np.isin(np.arange(len(scope.lead)), passages[line].replaces)
-    return Plan(scope, taste, passages, [line], [], (options.seed, line)).run(model)
+    for attempt, temperature in enumerate(REWRITING_TEMPERATURES):
+        plan = Plan(scope, taste, passages, [line], [], (options.seed, line, attempt))
+        new = plan.run(model, [TemperatureLogitsWarper(temperature)])
+        if _notes(new.passages[line]) != _notes(take.passages[line]):
+            break
+    return new
 
 
 def _best_first(takes: list[Take]) -> list[Take]:
@@ -59,13 +66,11 @@ def _best_first(takes: list[Take]) -> list[Take]:
 def _differing(first: Take, second: Take) -> float:
     """The share of the written notes, in the take with fewer, that the other lacks."""
     notes = [
-        {
-            note
-            for each in take.passages
-            if each.role == "write"
-            for note in zip(each.onsets, each.durations, each.pitches, strict=True)
-        }
-        for take in (first, second)
+        {note for each in take.passages if each.role == "write" for note in _notes(each)} for take in (first, second)
     ]
     fewer = min(map(len, notes))
     return 1 - len(notes[0] & notes[1]) / fewer if fewer else 0
+
+
+def _notes(passage: Passage) -> set[tuple[int, int, int]]:
+    return set(zip(passage.onsets, passage.durations, passage.pitches, strict=True))
