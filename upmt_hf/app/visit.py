@@ -10,12 +10,15 @@ from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any
 
+from transformers import TemperatureLogitsWarper
+
 from upmt_hf import demo
 from upmt_hf.app import limits, profiles
 from upmt_hf.app.lanes import Lane
 from upmt_hf.app.state import Choices, Entry, Loaded, Revisions, State, check_length, digest
 from upmt_hf.errors import OptionError, SongError
 from upmt_hf.formats.reading import read_song
+from upmt_hf.generation.takes import LEAST_DIFFERENCE, LOOSENING_TEMPERATURES, differing
 from upmt_hf.pipeline import UPMTPipeline
 from upmt_hf.profile.profile import Profile
 from upmt_hf.render.audio import Audio
@@ -154,10 +157,23 @@ class Visit:
 
     def _make(self, choices: Choices, index: int, revisions: Revisions) -> Take:
         if not revisions:
-            return Take(choices, index, self.transfer(choices, seed=(choices.settings.seed + index) % _SEEDS))
+            return Take(choices, index, self._unlike_earlier_takes(choices, index))
         before, (line, role, seed) = self._made(choices, index, revisions[:-1]), revisions[-1]
         with self._workers.entered():
             return Take(choices, index, self._pipe.revise(before.result, line, role, seed=seed))
+
+    def _unlike_earlier_takes(self, choices: Choices, index: int) -> Result:
+        """Another seed alone often gives a short song the same lines."""
+        seed = (choices.settings.seed + index) % _SEEDS
+        result = self.transfer(choices, seed=seed)
+        if choices.settings.method == "paper" or not any(line.role == "write" for line in result.lines):
+            return result
+        earlier = [self._made(choices, other, ()).result.take for other in range(index)]
+        for temperature in LOOSENING_TEMPERATURES[1:]:
+            if all(differing(result.take, other) >= LEAST_DIFFERENCE for other in earlier):
+                break
+            result = self.transfer(choices, seed=seed, logits_processor=[TemperatureLogitsWarper(temperature)])
+        return result
 
 
 @lru_cache

@@ -18,7 +18,7 @@ from upmt_hf.options import Options
 LEAST_DIFFERENCE = 0.25  # of the written notes
 SPARE_PASSES = 3
 # A tuned model is all but sure of a short line, so it is loosened step by step until it writes another.
-REWRITING_TEMPERATURES = (1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
+LOOSENING_TEMPERATURES = (1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 
 
 def compose_takes(
@@ -34,7 +34,7 @@ def compose_takes(
     alike: list[Take] = []
     for attempt in range(options.takes + SPARE_PASSES):
         take = replace(plan, seed=(options.seed, attempt) if attempt else plan.seed).run(model, processors)
-        (takes if all(_differing(take, other) >= LEAST_DIFFERENCE for other in takes) else alike).append(take)
+        (takes if all(differing(take, other) >= LEAST_DIFFERENCE for other in takes) else alike).append(take)
         if len(takes) == options.takes:
             return _best_first(takes), plan.notices
     notice = f"This song leaves room for only {len(takes)} clearly different takes; the others resemble them."
@@ -51,7 +51,7 @@ def revised(
     if role == "keep":
         return replace(take, lead=joined(scope.lead, passages), passages=passages)
     scope.free = np.isin(np.arange(len(scope.lead)), passages[line].replaces)
-    for attempt, temperature in enumerate(REWRITING_TEMPERATURES):
+    for attempt, temperature in enumerate(LOOSENING_TEMPERATURES):
         plan = Plan(scope, taste, passages, [line], [], (options.seed, line, attempt))
         new = plan.run(model, [TemperatureLogitsWarper(temperature)])
         if _notes(new.passages[line]) != _notes(take.passages[line]):
@@ -63,7 +63,7 @@ def _best_first(takes: list[Take]) -> list[Take]:
     return sorted(takes, key=lambda take: -take.likelihood)
 
 
-def _differing(first: Take, second: Take) -> float:
+def differing(first: Take, second: Take) -> float:
     """The share of the written notes, in the take with fewer, that the other lacks."""
     notes = [
         {note for each in take.passages if each.role == "write" for note in _notes(each)} for take in (first, second)
