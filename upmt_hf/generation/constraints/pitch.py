@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from upmt_hf.generation import weights
 from upmt_hf.generation.composing.lines import PITCHES, Draft, LineTemplate, stacked
 from upmt_hf.generation.constraints.constraint import Constraint
 from upmt_hf.generation.scope import Scope
@@ -14,7 +15,7 @@ _LONGEST_STAY = {1: 4, 2: 6, 3: 9}  # notes in a row, by the number of pitches a
 
 
 class InRange(Constraint):
-    """No note lies outside the melody's range."""
+    """No note lies outside the melody's range, or far from that of the line that it replaces."""
 
     event = PITCH
 
@@ -22,6 +23,10 @@ class InRange(Constraint):
         super().__init__(template)
         sung = PITCHES - self.shifts[:, None]
         self.outside = self.anywhere((sung < scope.compass.start) | (sung >= scope.compass.stop))
+        for outside, brief in zip(self.outside, template.briefs, strict=True):
+            heights = scope.heights[brief.own.replaces] + brief.appearances[0].shift
+            astray = np.abs(PITCHES - heights.mean()) > np.ptp(heights) / 2 + weights.LINE_MARGIN
+            outside |= astray & ~(outside | astray).all()
 
     def banned(self, draft: Draft) -> np.ndarray:
         """The same pitches at every note."""
