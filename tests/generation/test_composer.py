@@ -62,9 +62,8 @@ def test_the_trained_base_sings_by_step_and_follows_the_songs_height(trained, pi
     good, untrained = (transferred(each, strength=1) for each in (trained, pipe))
     leaps = [np.abs(np.diff(written(result).pitches)).mean() for result in (good, untrained)]
     assert leaps[0] < 3.5 < leaps[1]
-    for passage in good.take.passages:
-        if passage.role == "write" and len(passage) > 4:
-            assert abs(passage.pitches.mean() - good.source.lead.pitches[passage.replaces].mean()) < 4
+    lines = [each for each in good.take.passages if each.role == "write"]
+    assert np.mean([abs(each.pitches.mean() - good.source.lead.pitches[each.replaces].mean()) for each in lines]) < 2.5
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])

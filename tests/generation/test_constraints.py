@@ -50,6 +50,14 @@ def test_no_note_leaves_the_range(only_with):
     only_with("range", lambda take: np.isin(take.lead.pitches, range(60, 77)).all(), range="C4-E5")
 
 
+def test_a_line_stays_near_the_one_that_it_replaces(tiny_base):
+    pitches = [pitch + 12 * octaves for octaves in (-1, 1, -1, 1) for pitch in TUNE]
+    song = analyse(songs.tune(pitches, [0.5] * 12 + [2]))
+    take = plan_default(song, without_hooks(TASTE), Options(bars=((1, 8),))).run(tiny_base.model)
+    assert len(written(take)) > 1
+    assert all(np.abs(each.pitches - song.lead.pitches[each.replaces].mean()).max() < 12 for each in written(take))
+
+
 def test_a_held_note_is_in_its_chord_and_none_leaves_the_key(only_with):
     def holds(take):
         onsets, pitches = notes(take, "onsets"), notes(take, "pitches")

@@ -1,7 +1,7 @@
 """Every weight of the default method. They were chosen on the validation pairs and by reading results as notation."""
 
 # Composing
-TEMPERATURE = 0.6  # below 1, since a line is drawn once and a stray note spoils it
+TEMPERATURE = 0.9  # lower, and two seeds often write the same line for a short favorite
 PATTERN_REWARD = 4.0  # nats for going on with a pattern of the favorite, times its length so far: the paper's SMPI
 LINE_MARGIN = 4  # semitones that a written line may reach past the one that it replaces
 
