@@ -5,11 +5,13 @@ from dataclasses import replace
 import mido
 import numpy as np
 import pytest
+from transformers import SequenceBiasLogitsProcessor
 
 from tests import songs
 from upmt_hf.generation import weights
 from upmt_hf.generation.default import RULES, plan_default
 from upmt_hf.generation.taste import Taste
+from upmt_hf.model.remi import remi
 from upmt_hf.music.analysis import analyse
 from upmt_hf.music.metrics import pattern_similarity
 from upmt_hf.music.structure.repeats import windows
@@ -89,15 +91,17 @@ def test_words_get_their_notes_from_the_model_and_not_from_striking_one_again(ti
     words = [(start, mido.MetaMessage("lyrics", text="la ")) for start, _, _ in sung]
     song = analyse(songs.song(songs.track(sung, "Melody", extra=words)))
 
-    def missing(**without):
+    def astray(*more, **without):
         plan = plan_default(song, without_hooks(TASTE), Options(bars=((1, 8),)), **without)
         ids = tiny_base.model.generate(
-            plan.template.prompt(), logits_processor=plan.processors, max_length=plan.template.max_length
+            plan.template.prompt(), logits_processor=[*more, *plan.processors], max_length=plan.template.max_length
         )
         rows = zip(plan.template.briefs, plan.template.notes(ids.numpy()), strict=True)
-        return sum(max(len(brief.own) - len(pitches), 0) for brief, (_, pitches) in rows)
+        return np.array([len(pitches) - len(brief.own) for brief, (_, pitches) in rows])
 
-    assert missing() <= 1 < 3 < missing(without={"syllables"})
+    assert astray().min() >= -1 > -2 > astray(without={"syllables"}).min()
+    hurry = SequenceBiasLogitsProcessor([[[remi()["Duration_3"]], 100.0]])
+    assert astray(hurry).max() <= 9 < astray(hurry, without={"syllables"}).max()
 
 
 def test_the_favorites_patterns_are_rewarded(only_with, monkeypatch):

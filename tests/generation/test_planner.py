@@ -54,6 +54,16 @@ def test_chorus_goes_to_chorus_in_its_own_rhythm_on_its_own_degrees(packaged):
         assert [move % 12 for move in moves] == [key_shift(favorite.lead.key, song.lead.key) % 12]
 
 
+@pytest.mark.parametrize("odd", [(3, 4), (6, 4), (5, 4)])
+def test_one_odd_bar_does_not_change_a_quotes_rhythm(packaged, odd):
+    song, favorite = packaged["Oh! Susanna"], packaged["Ode to Joy"]
+    usual, bars = quotes(plan(song, favorite)), song.lead.bars
+    metres = bars.metres.copy()
+    metres[bars.index(np.array([each.onsets[0] for each in usual]))] = odd
+    found = quotes(plan(replace(song, lead=replace(song.lead, bars=replace(bars, metres=metres))), favorite))
+    assert [each.onsets.tolist() for each in found] == [each.onsets.tolist() for each in usual]
+
+
 def test_a_chorus_opens_as_one_song_or_the_other(packaged):
     song = packaged["Jingle Bells"]
     starts = [

@@ -10,6 +10,7 @@ from upmt_hf.model.remi import remi
 from upmt_hf.theory.metre import STEPS
 
 SHORTEST_NOTE = 0.11  # seconds: about the fastest that syllables are sung
+_LONGEST_MELISMA = 1.5  # notes a syllable, over a line
 _SIXTEENTH, _TRIPLET = STEPS // 4, STEPS // 3
 
 
@@ -46,7 +47,7 @@ class Singable(Constraint):
 
 
 class Syllables(Constraint):
-    """A line has a note for each syllable of the words that are sung to it."""
+    """A line has a note for each syllable of the words that are sung to it, and not many more."""
 
     event = GAP
 
@@ -54,9 +55,13 @@ class Syllables(Constraint):
         super().__init__(template)
         self.shortest, self.syllables = _shortest_gaps(template, scope), syllables
         self.quickest = _own_shortest_gaps(template)
+        own_notes = np.array([len(brief.own) for brief in template.briefs])
+        self.most = np.where(syllables > 0, np.maximum(_LONGEST_MELISMA * syllables, own_notes), np.inf)
 
     def banned(self, draft: Draft) -> np.ndarray:
-        """Gaps after which more than one of the remaining syllables would be quicker than any in the song's line."""
+        """Gaps that would crowd the remaining syllables, or use up the notes long before the line's end."""
         gaps_after = self.syllables - draft.gaps.shape[1] - 2
-        room = self.shortest + (gaps_after - 1) * np.maximum(self.quickest, self.shortest)
-        return (gaps_after > 0)[:, None] & ((draft.left - room)[:, None] < GAPS)
+        room = self.shortest + (gaps_after - 1) * np.maximum(self.quickest, self.shortest)  # one may be quicker
+        crowding = (gaps_after > 0)[:, None] & ((draft.left - room)[:, None] < GAPS)
+        even_gap = draft.left / np.maximum(self.most - draft.gaps.shape[1] - 1, 1)
+        return crowding | (np.minimum(even_gap / 2, 2 * STEPS)[:, None] > GAPS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import mode
 
 import numpy as np
 
@@ -23,6 +24,7 @@ SHORTEST_REST_OF_LINE = 3  # notes; fewer are not worth a breath of their own
 BREATH = STEPS // 4  # steps from the last onset of one line to the first of the next, at least
 _SHORTEST_HOLD = STEPS // 2
 _LONGEST_HOLD = 4 * STEPS
+_METRE_BARS = 4
 _PLAIN_GAPS = (2, 3, 4, 6, 8, 9, 12, 18, 24, 36, 48)  # steps that one note value shows, dotted or in a triplet
 
 
@@ -79,7 +81,9 @@ def _lag(onsets: np.ndarray) -> int:
 
 
 def _metre(lead: Lead, step: int) -> Metre:
-    return tuple(lead.bars.metres[lead.bars.index(np.array(step + STEPS))].tolist())
+    """The metre that is felt from a bar line on. A single odd bar, which files often have there, is not."""
+    bar = int(lead.bars.index(np.array(step + STEPS)))
+    return mode(map(tuple, lead.bars.metres[max(bar - 1, 0) : bar + _METRE_BARS].tolist()))
 
 
 def _source(wanted: Wanted, in_rhythm: bool) -> Source:
