@@ -2,7 +2,7 @@
 
     python scripts/fitting/recording/fit.py FOLDER FluidR3Mono_GM.sf3 ear.pt
 
-FOLDER holds what `material.py` wrote. Needs tinysoundfont and scipy.
+FOLDER holds what `material.py` wrote. Needs tinysoundfont, onnx and scipy.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import clips
 import numpy as np
 import torch
 from network import PITCH_BINS, Ear
+from restore import restore
 from studio import Studio
 from torch.nn import functional
 from torch.utils.data import DataLoader, IterableDataset
@@ -25,6 +26,7 @@ from upmt_hf.theory.chords import CHORD_TONES
 
 LEARNING_RATE = 5e-3
 WARM_UP = 100  # steps
+RESTORING_BATCHES = 32
 
 
 class Mixes(IterableDataset):
@@ -77,14 +79,17 @@ def main() -> None:
     parser.add_argument("--pool", type=int, default=3000, help="clips kept, at 0.7 MB each")
     parser.add_argument("--workers", type=int, default=0)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--start", type=Path, help="weights to go on from")
+    parser.add_argument("--start", type=Path, help="weights to go on from: a .pt, or an exported .onnx")
     args = parser.parse_args()
     deadline = time.time() + args.seconds
     mixes = iter(DataLoader(Mixes(clips.Clips(args.folder, args.soundfont)), args.fresh, num_workers=args.workers))
     spectra = torch.empty(args.pool, len(VIEWS), clips.FRAMES, BINS, dtype=torch.half, device=args.device)
     labels = torch.empty(args.pool, 7, clips.FRAMES, device=args.device)
     ear = Ear().to(args.device, memory_format=torch.channels_last)
-    if args.start:
+    if args.start and args.start.suffix == ".onnx":
+        examples = torch.cat([batch for batch, _ in itertools.islice(mixes, RESTORING_BATCHES)])
+        restore(ear, args.start, examples.float().to(args.device))
+    elif args.start:
         ear.load_state_dict(torch.load(args.start, map_location=args.device))
 
     # Muon wants matrices, so it steps flat views of the hidden layers' kernels.
