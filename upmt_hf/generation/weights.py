@@ -7,6 +7,7 @@ LINE_MARGIN = 4  # semitones that a written line may reach past the one that it 
 
 # Placing a quote. The unit is one beat of melody a semitone from the backing, which every listener notices.
 CHORD_CHANGE = 0.2  # for each beat that the backing moves to the favorite's own chord
+HELD_BACKING = 8.0  # times the unit where no backing note may step aside, so that every rub is heard
 OTHER_CHORD = 0.1  # more for each beat on a chord that is neither song's
 SPEED_CHANGE = 4.0  # for hearing the hook twice as fast or as slow as the favorite has it
 RHYTHM_CHANGE = 0.3  # for each gap that a held rhythm changes, or that another metre makes awkward

@@ -32,7 +32,8 @@ def carried(
     passing = (ends - onsets < STEPS) & (onsets % STEPS != 0)
     stress = np.where(passing, _PASSING, 1) / STEPS
     if edges is None or len(edges) < 2:
-        return (), float(fit.friction(onsets, ends)[np.arange(len(onsets)), pitches % 12] @ (stress * (ends - onsets)))
+        friction = fit.friction(onsets, ends)[np.arange(len(onsets)), pitches % 12] @ (stress * (ends - onsets))
+        return (), weights.HELD_BACKING * float(friction)
 
     # A note is judged in pieces, one for each chord that it is held over.
     cuts = np.union1d(np.append(onsets, ends), edges)
