@@ -22,16 +22,12 @@ from upmt_hf.errors import OptionError
 from upmt_hf.pipeline import UPMTPipeline
 
 _FORM_BYTES = 2**16  # what a request may hold beside its file
-# In bfloat16, torch and oneDNN each keep the kernels of 1,024 shapes, which adds up to 140 MB with every new favorite.
-_KERNEL_CACHES, _KERNELS_KEPT = ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"), 64
 
 
 def launch(pipe: UPMTPipeline, host: str = "127.0.0.1", port: int | None = None) -> None:
     """Serve the page until interrupted. With no port, the first free one from 7860 is taken."""
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped host deletes the files too
-    for variable in _KERNEL_CACHES:  # read at the first multiplication
-        os.environ.setdefault(variable, str(_KERNELS_KEPT))
     with serving(pipe, host, port) as server:
         # One whole run pays for the slow imports, which would otherwise fall on the first click.
         next(pipe(demo.SONG, favorite=demo.FAVORITE).audio().blocks())
