@@ -58,6 +58,12 @@ def test_instant_mode_shows_the_base_the_favorite(trained, monkeypatch):
     assert dotted[0] > dotted[1] + 0.3
 
 
+def test_takes_differ_even_where_the_adapter_is_sure(trained):
+    results = trained(demo.SONG, favorite=demo.FAVORITE, takes=6)
+    assert not results[0].notices
+    assert len({result.midi for result in results}) == 6
+
+
 def test_the_trained_base_sings_by_step_and_follows_the_songs_height(trained, pipe):
     good, untrained = (transferred(each, strength=1) for each in (trained, pipe))
     leaps = [np.abs(np.diff(written(result).pitches)).mean() for result in (good, untrained)]

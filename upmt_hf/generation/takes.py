@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, cycle, islice
 
 import numpy as np
 from transformers import LogitsProcessor, TemperatureLogitsWarper
@@ -16,7 +17,6 @@ from upmt_hf.music.analysis import Analysis
 from upmt_hf.options import Options
 
 LEAST_DIFFERENCE = 0.25  # of the written notes
-SPARE_PASSES = 3
 # A tuned model is all but sure of a short line, so it is loosened step by step until it writes another.
 LOOSENING_TEMPERATURES = (1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 
@@ -32,13 +32,15 @@ def compose_takes(
     plan = plan_default(song, taste, options)
     takes: list[Take] = []
     alike: list[Take] = []
-    for attempt in range(options.takes + SPARE_PASSES):
-        take = replace(plan, seed=(options.seed, attempt) if attempt else plan.seed).run(model, processors)
+    while len(alike) < len(LOOSENING_TEMPERATURES):
+        attempt = len(takes) + len(alike)
+        loosened = [*processors, TemperatureLogitsWarper(LOOSENING_TEMPERATURES[len(alike)])] if alike else processors
+        take = replace(plan, seed=(options.seed, attempt) if attempt else plan.seed).run(model, loosened)
         (takes if all(differing(take, other) >= LEAST_DIFFERENCE for other in takes) else alike).append(take)
         if len(takes) == options.takes:
             return _best_first(takes), plan.notices
     notice = f"This song leaves room for only {len(takes)} clearly different takes; the others resemble them."
-    return (_best_first(takes) + alike)[: options.takes], [*plan.notices, notice]
+    return list(islice(chain(_best_first(takes), cycle(alike)), options.takes)), [*plan.notices, notice]
 
 
 def revised(
