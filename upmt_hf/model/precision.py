@@ -5,12 +5,11 @@ import os
 import torch
 
 _BFLOAT16_INSTRUCTIONS = ("avx512_bf16", "amx_bf16")
-_KERNELS_KEPT = 64
 
 # torch and oneDNN each keep the kernels of 1,024 shapes, which in bfloat16 adds about 140 MB with every new favorite.
-# Both read their limit at the first multiplication, and have no other way to set it.
-for _limit in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
-    os.environ.setdefault(_limit, str(_KERNELS_KEPT))
+# Both read their limit at the first multiplication, and have no other way to set it. oneDNN's cache alone is enough.
+os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "384")
 
 
 def gains_from_bfloat16(device: torch.device) -> bool:

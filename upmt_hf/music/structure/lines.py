@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import add
 
 import numpy as np
 
@@ -27,9 +28,7 @@ _WORD_GOES_ON, _SENTENCE_GOES_ON, _COMMA, _FULL_STOP = -3.0, -0.6, 0.8, 1.2
 _LATE_START = 1.0  # for each quarter note by which a section's first line would leave out notes after its bar line
 _EARLY_START = 0.15  # for each quarter note of pickup
 _MOST_NOTES, _LONGEST_MELISMA = 28, 6
-_LENGTH_COSTS = np.interp(
-    range(_MOST_NOTES + 1), [1, 3, 6, 16, 17, _MOST_NOTES], [6, 1.6, 0, 0, 1, 6]
-).tolist()  # by notes
+_LENGTH_COSTS = np.interp(range(_MOST_NOTES + 1), [1, 3, 6, 16, 17, _MOST_NOTES], [6, 1.6, 0, 0, 1, 6])  # by notes
 
 
 def breaths(lead: Lead, words: Sequence[str] = ()) -> np.ndarray:
@@ -82,7 +81,7 @@ def find_lines(lead: Lead, clarity: np.ndarray, openings: np.ndarray, starts: np
     def divided(gains: np.ndarray) -> np.ndarray:
         line_starts = np.zeros(len(lead), bool)
         for first, stop in pairwise([*openings.tolist(), len(lead)]):
-            line_starts[first + _best_cuts(gains[first:stop].tolist(), seconds[first : stop + 1].tolist())] = True
+            line_starts[first + _best_cuts(gains[first:stop], seconds[first : stop + 1])] = True
         return line_starts
 
     apart = divided(gains)
@@ -144,17 +143,17 @@ def _shared(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return (np.bincount(groups, values) / np.bincount(groups))[groups]
 
 
-def _best_cuts(gains: list[float], seconds: list[float]) -> np.ndarray:
+def _best_cuts(gains: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """The first note of each line in the best division of some notes, given each note's gain as a start."""
+    stops, lengths = np.arange(len(seconds))[:, None], np.arange(1, _MOST_NOTES + 1)
+    starts = (stops - lengths).clip(0, len(gains) - 1)
+    too_brief = np.maximum(_BRIEF_SECONDS - (seconds[stops] - seconds[starts]), 0)
+    merits = gains[starts] - _LENGTH_COSTS[lengths] - _BRIEF_COST * too_brief  # (stops, lengths)
     totals, previous = [0.0], [0]
-    for stop in range(1, len(seconds)):
-        brief_from = seconds[stop] - _BRIEF_SECONDS
-        total, start = max(
-            (totals[at] + gains[at] - _LENGTH_COSTS[stop - at] - _BRIEF_COST * max(seconds[at] - brief_from, 0), at)
-            for at in range(max(stop - _MOST_NOTES, 0), stop)
-        )
-        totals.append(total)
-        previous.append(start)
+    for own in merits[1:].tolist():
+        options = list(map(add, reversed(totals), own))
+        previous.append(len(totals) - 1 - options.index(max(options)))
+        totals.append(max(options))
     cuts = [previous[-1]]
     while cuts[-1]:
         cuts.append(previous[cuts[-1]])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from upmt_hf.music.lead import Lead
 
 REPEAT_NOTES = 8  # fewer may recur by chance
+
+Series = tuple[int, ...]
 
 
 def windows(values: np.ndarray, length: int) -> np.ndarray:
@@ -18,8 +21,12 @@ def windows(values: np.ndarray, length: int) -> np.ndarray:
 
 def find_repeats(lead: Lead) -> np.ndarray:
     """For each note, the earliest note that it repeats, or itself. A repeat may be transposed or slightly varied."""
-    pitches, gaps = lead.pitches.tolist(), lead.gaps.tolist()
-    roots = list(range(len(lead)))
+    return np.array(_roots(tuple(lead.pitches.tolist()), tuple(lead.gaps.tolist())))
+
+
+@lru_cache(2)  # finding a song's lines asks, and then the planner
+def _roots(pitches: Series, gaps: Series) -> list[int]:
+    roots = list(range(len(pitches)))
 
     def root(note: int) -> int:
         while roots[note] != note:
@@ -27,7 +34,7 @@ def find_repeats(lead: Lead) -> np.ndarray:
             note = roots[note]
         return note
 
-    matches = set(_matching_windows(lead))
+    matches = set(_matching_windows(pitches, gaps))
     for early, late in sorted(matches):
         offsets = list(range(REPEAT_NOTES))
         for direction in (1, -1):
@@ -36,28 +43,29 @@ def find_repeats(lead: Lead) -> np.ndarray:
         for offset in offsets:
             first, second = sorted((root(early + offset), root(late + offset)))
             roots[second] = first
-    return np.array([root(note) for note in range(len(lead))])
+    return [root(note) for note in range(len(pitches))]
 
 
-def _matching_windows(lead: Lead) -> Iterator[tuple[int, int]]:
+def _matching_windows(pitches: Series, gaps: Series) -> Iterator[tuple[int, int]]:
     """Starts of two runs with the same pitches in a like rhythm, or the same intervals in the same rhythm."""
-    runs, rhythms = windows(lead.pitches, REPEAT_NOTES), windows(lead.gaps[:-1], REPEAT_NOTES - 1).tolist()
-    by_pitch: dict[bytes, deque[int]] = defaultdict(lambda: deque(maxlen=2 * REPEAT_NOTES))
+    steps = tuple(np.diff(pitches).tolist())
+    by_pitch: dict[Series, deque[int]] = defaultdict(lambda: deque(maxlen=2 * REPEAT_NOTES))
     by_shape: dict[tuple, int] = {}
-    for late, (run, rhythm) in enumerate(zip(runs, rhythms, strict=True)):
-        earlier = by_pitch[run.tobytes()]
+    for late in range(len(pitches) - REPEAT_NOTES + 1):
+        run, joints = pitches[late : late + REPEAT_NOTES], slice(late, late + REPEAT_NOTES - 1)
+        earlier = by_pitch[run]
         for early in earlier:
-            differences = [abs(a - b) for a, b in zip(rhythm, rhythms[early], strict=True)]
+            differences = [abs(a - b) for a, b in zip(gaps[joints], gaps[early : early + REPEAT_NOTES], strict=False)]
             if late - early >= REPEAT_NOTES and sum(difference > 1 for difference in differences) <= 2:
                 yield early, late
                 break
         earlier.append(late)
-        early = by_shape.setdefault((np.diff(run).tobytes(), *rhythm), late)
-        if late - early >= REPEAT_NOTES and (run[0] == runs[early][0] or len(set(run.tolist())) > 2):
+        early = by_shape.setdefault(steps[joints] + gaps[joints], late)
+        if late - early >= REPEAT_NOTES and (run[0] == pitches[early] or len(set(run)) > 2):
             yield early, late
 
 
-def _past_variations(pitches: list[int], gaps: list[int], early: int, late: int, direction: int) -> list[int]:
+def _past_variations(pitches: Series, gaps: Series, early: int, late: int, direction: int) -> list[int]:
     """Offsets of the notes that agree again beyond a repeat's edge, after one or two that differ."""
     shift = pitches[late] - pitches[early]
     found: list[int] = []
