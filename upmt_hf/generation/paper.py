@@ -79,8 +79,11 @@ class EventLearning(LogitsProcessor):
     def forced(self, values: np.ndarray) -> int | None:
         """The id that must follow these, if they end inside the pattern."""
         fits = (values[:-1] + self.shape.min() >= self.ids.start) & (values[:-1] + self.shape.max() < self.ids.stop)
+        starts = np.flatnonzero((np.diff(values) == self.intervals[0]) & fits)
+        # A start that no earlier pattern can reach settles all that follows, so the walk begins at the last such.
+        unreached = np.flatnonzero(np.diff(starts) >= len(self.intervals)) + 1
         free_from = 0
-        for start in np.flatnonzero((np.diff(values) == self.intervals[0]) & fits).tolist():
+        for start in starts[unreached.max(initial=0) :].tolist():
             if start >= free_from:
                 free_from = start + len(self.intervals)
                 if free_from >= len(values):
