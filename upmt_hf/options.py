@@ -191,7 +191,7 @@ class Options:
                         f"{name.partition('_')[0]} needs the default method: the paper's has no such control"
                     )
         elif self.pattern_length != PATTERN_LENGTH:
-            raise OptionError("pattern_length needs the paper's method: the default uses patterns of every length")
+            raise OptionError("pattern_length needs the paper's method: the default follows many patterns at once")
         if self.quotes and (self.hook or self.hook_times):
             raise OptionError("hook and quotes both say what to quote: use one of them")
         if self.range and ("pitch" not in self.events or not self.strength):

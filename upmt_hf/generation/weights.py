@@ -1,4 +1,4 @@
-"""Every weight of the default method. They were chosen on the validation pairs and by reading results as notation."""
+"""Every weight of the default method. They were chosen on songs outside the test split, and by reading notation."""
 
 # Composing
 TEMPERATURE = 0.9  # lower, and two seeds often write the same line for a short favorite
