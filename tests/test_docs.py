@@ -55,7 +55,6 @@ def follow(tmp_path, monkeypatch):
             else:
                 for line in code.replace("\\\n", "").splitlines():
                     command(line)
-        return names
 
     return follow
 

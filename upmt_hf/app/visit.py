@@ -18,7 +18,7 @@ from upmt_hf.app.lanes import Lane
 from upmt_hf.app.state import Choices, Entry, Loaded, Revisions, State, check_length, digest
 from upmt_hf.errors import OptionError, SongError
 from upmt_hf.formats.reading import read_song
-from upmt_hf.generation.takes import LEAST_DIFFERENCE, LOOSENING_TEMPERATURES, differing
+from upmt_hf.generation.takes import LOOSENING_TEMPERATURES, is_unlike
 from upmt_hf.pipeline import UPMTPipeline
 from upmt_hf.profile.profile import Profile
 from upmt_hf.render.audio import Audio
@@ -170,7 +170,7 @@ class Visit:
             return result
         earlier = [self._made(choices, other, ()).result.take for other in range(index)]
         for temperature in LOOSENING_TEMPERATURES[1:]:
-            if all(differing(result.take, other) >= LEAST_DIFFERENCE for other in earlier):
+            if is_unlike(result.take, earlier):
                 break
             result = self.transfer(choices, seed=seed, logits_processor=[TemperatureLogitsWarper(temperature)])
         return result

@@ -13,7 +13,7 @@ from upmt_hf.generation.composing.finishing import with_borrowed_lengths, within
 from upmt_hf.generation.composing.lines import LineTemplate
 from upmt_hf.generation.constraints.likeness import CopyLimit, SignaturePatterns
 from upmt_hf.generation.constraints.openings import SharedOpenings
-from upmt_hf.generation.constraints.pitch import FreeKeys, InHarmony, InRange, NoDrone
+from upmt_hf.generation.constraints.pitch import FreeKeys, InHarmony, InRange, NearOwnLine, NoDrone
 from upmt_hf.generation.constraints.rhythm import Singable, Syllables
 from upmt_hf.generation.passage import Passage, Take, joined
 from upmt_hf.generation.planning.planner import plan_passages
@@ -70,6 +70,7 @@ class Plan:
         ]
         rules = [  # where two leave no choice between them, the earlier wins
             ("range", InRange(template, scope)),
+            ("range", NearOwnLine(template, scope)),
             ("copy limit", CopyLimit(template, taste.steps)),
             ("keys", FreeKeys(template, scope)),
             ("harmony", InHarmony(template, scope)),

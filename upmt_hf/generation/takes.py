@@ -36,7 +36,7 @@ def compose_takes(
         attempt = len(takes) + len(alike)
         loosened = [*processors, TemperatureLogitsWarper(LOOSENING_TEMPERATURES[len(alike)])] if alike else processors
         take = replace(plan, seed=(options.seed, attempt) if attempt else plan.seed).run(model, loosened)
-        (takes if all(differing(take, other) >= LEAST_DIFFERENCE for other in takes) else alike).append(take)
+        (takes if is_unlike(take, takes) else alike).append(take)
         if len(takes) == options.takes:
             return _best_first(takes), plan.notices
     notice = f"This song leaves room for only {len(takes)} clearly different takes; the others resemble them."
@@ -63,6 +63,11 @@ def revised(
 
 def _best_first(takes: list[Take]) -> list[Take]:
     return sorted(takes, key=lambda take: -take.likelihood)
+
+
+def is_unlike(take: Take, others: list[Take]) -> bool:
+    """Whether a take differs clearly from each of some others."""
+    return all(differing(take, other) >= LEAST_DIFFERENCE for other in others)
 
 
 def differing(first: Take, second: Take) -> float:

@@ -9,6 +9,7 @@ from upmt_hf.generation.constraints.patterns import Patterns
 from upmt_hf.generation.passage import Passage, joined, output_notes
 from upmt_hf.generation.scope import Scope
 from upmt_hf.music.lead import Lead
+from upmt_hf.theory.indexing import nearest
 from upmt_hf.theory.keys import playable, scale
 
 _NEAR = np.array([-2, 2, -1, 1, -3, 3, -4, 4, -5, 5])  # semitones, by preference
@@ -29,8 +30,7 @@ def written(
 def _at(scope: Scope, own: Passage, here: Appearance, times: np.ndarray, tune: np.ndarray) -> Passage:
     onsets, pitches, events = times + here.start, playable(tune - here.shift), scope.options.events
     if "position" not in events:
-        nearest = np.searchsorted((onsets[1:] + onsets[:-1]) / 2, own.onsets)
-        return replace(own, pitches=pitches[nearest])
+        return replace(own, pitches=pitches[nearest(onsets, own.onsets)])
     # A repeat may lack the pickup, or reach its last note a little sooner or later.
     inside = (onsets >= own.onsets[0]) & (onsets < own.onsets[-1])
     inside[-1] = True

@@ -15,7 +15,7 @@ _LONGEST_STAY = {1: 4, 2: 6, 3: 9}  # notes in a row, by the number of pitches a
 
 
 class InRange(Constraint):
-    """No note lies outside the melody's range, or far from that of the line that it replaces."""
+    """No note lies outside the melody's range."""
 
     event = PITCH
 
@@ -23,14 +23,25 @@ class InRange(Constraint):
         super().__init__(template)
         sung = PITCHES - self.shifts[:, None]
         self.outside = self.anywhere((sung < scope.compass.start) | (sung >= scope.compass.stop))
-        for outside, brief in zip(self.outside, template.briefs, strict=True):
-            heights = scope.heights[brief.own.replaces] + brief.appearances[0].shift
-            astray = np.abs(PITCHES - heights.mean()) > np.ptp(heights) / 2 + weights.LINE_MARGIN
-            outside |= astray & ~(outside | astray).all()
 
     def banned(self, draft: Draft) -> np.ndarray:
         """The same pitches at every note."""
         return self.outside
+
+
+class NearOwnLine(Constraint):
+    """No note lies far from the line that it replaces."""
+
+    event = PITCH
+
+    def __init__(self, template: LineTemplate, scope: Scope) -> None:
+        super().__init__(template)
+        lines = (scope.heights[brief.own.replaces] + brief.appearances[0].shift for brief in template.briefs)
+        self.far = np.array([np.abs(PITCHES - line.mean()) > np.ptp(line) / 2 + weights.LINE_MARGIN for line in lines])
+
+    def banned(self, draft: Draft) -> np.ndarray:
+        """The same pitches at every note."""
+        return self.far
 
 
 class NoDrone(Constraint):

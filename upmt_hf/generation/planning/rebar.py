@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from upmt_hf.theory.indexing import strictly_increasing
 from upmt_hf.theory.metre import STEPS, Metre, bar_length, beat_length, is_compound
 
 _SIXTEENTH = STEPS // 4
@@ -64,5 +65,4 @@ def _is_plain(onsets: np.ndarray, written: np.ndarray) -> bool:
 
 
 def _on_sixteenths(times: np.ndarray) -> np.ndarray:
-    order = np.arange(len(times))
-    return (np.maximum.accumulate(np.rint(times / _SIXTEENTH) - order) + order) * _SIXTEENTH
+    return strictly_increasing(np.rint(times / _SIXTEENTH)) * _SIXTEENTH

@@ -6,6 +6,7 @@ import numpy as np
 
 from upmt_hf.music.lead import Lead
 from upmt_hf.theory.chords import chord_tones
+from upmt_hf.theory.indexing import latest
 from upmt_hf.theory.keys import relative_major
 
 SLOTS = 4  # in a beat
@@ -41,7 +42,7 @@ def slots_of(lead: Lead, beats: np.ndarray) -> np.ndarray:
 def fingerprints(lead: Lead, beats: np.ndarray) -> np.ndarray:
     """A vector for each beat. The dot product of two is 1 if tune, rhythm and chord agree, in whatever key."""
     slots, every = slots_of(lead, beats), np.arange(len(beats) * SLOTS)
-    note = np.maximum(np.searchsorted(slots, every, side="right") - 1, 0)
+    note = latest(slots, every)
     sounds = (every >= slots[note]) & (every < slots[note] + _RING * SLOTS)
     degrees = (lead.pitches - relative_major(lead.keys)) % 12
     tune = np.column_stack([np.eye(12)[degrees[note]] * sounds[:, None], 0.7 * ~sounds]) / np.sqrt(SLOTS)

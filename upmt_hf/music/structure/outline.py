@@ -12,6 +12,7 @@ from upmt_hf.music.structure.lines import breaths, find_lines, opening_notes
 from upmt_hf.music.structure.repeats import windows
 from upmt_hf.music.structure.sections import section_letters, section_starts
 from upmt_hf.theory.chroma import NO_NOTES, Notes
+from upmt_hf.theory.indexing import latest
 from upmt_hf.theory.metre import STEPS, bar_length
 
 _WRITTEN_BARS = 2.0  # times as much evidence is needed for another downbeat than the file's
@@ -33,7 +34,7 @@ def outlined(lead: Lead, backing: Notes = NO_NOTES, words: Sequence[str] = (), m
     is_pop = bool(cues.pop.mean() > 0.5)
     if not is_pop:
         cues = _on_one_beat(lead, beats, cues)
-    starts = section_starts(cues, beats, *_beat_of(beats, lead.onsets[[0, -1]]).tolist())
+    starts = section_starts(cues, beats, *latest(beats.steps, lead.onsets[[0, -1]]).tolist())
 
     openings = np.append(0, opening_notes(lead, beats.steps[starts[1:]], clarity))
     kept = _is_entered(lead, beats.steps[starts], openings, clarity)
@@ -55,10 +56,6 @@ def _on_one_beat(lead: Lead, beats: Beats, cues: Cues) -> Cues:
     places, kind = np.unique(place, return_inverse=True)
     is_downbeat = kind == (np.bincount(kind, cues.bar) * np.where(places == 0, _WRITTEN_BARS, 1)).argmax()
     return cues._replace(bar=is_downbeat.astype(float), section=cues.section * is_downbeat)
-
-
-def _beat_of(beats: Beats, steps: np.ndarray) -> np.ndarray:
-    return np.maximum(np.searchsorted(beats.steps, steps, side="right") - 1, 0)
 
 
 def _is_entered(lead: Lead, steps: np.ndarray, openings: np.ndarray, clarity: np.ndarray) -> np.ndarray:
